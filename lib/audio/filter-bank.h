@@ -1,0 +1,25 @@
+/* FIR filters from each input to each output: what every audio learner produces. */
+#pragma once
+
+#include <effcode/matrix.h>
+
+/* output[o][t] = sum over i, k of taps[o * n_inputs + i][k] * input[i][t + lead - k].
+ * With one tap and no lead it is a plain matrix. Once shared it does not change. */
+typedef struct {
+    guint n_outputs;
+    guint n_inputs;
+    gsize lead;         /* taps that look ahead */
+    EffcodeMatrix taps; /* [n_outputs * n_inputs, n_taps] */
+} EcFilterBank;
+
+/* All taps start at zero. */
+EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead);
+EcFilterBank *ec_filter_bank_ref(EcFilterBank *self);
+void ec_filter_bank_unref(EcFilterBank *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcFilterBank, ec_filter_bank_unref)
+
+static inline float *ec_filter_bank_taps(const EcFilterBank *self, guint output, guint input)
+{
+    return effcode_matrix_row(self->taps, (gsize)output * self->n_inputs + input);
+}

@@ -1,0 +1,3 @@
+#include <effcode/error.h>
+
+G_DEFINE_QUARK(effcode_error, effcode_error)

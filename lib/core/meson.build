@@ -1,0 +1,1 @@
+lib_sources += files('blas.c', 'error.c', 'matrix.c', 'workers.c')

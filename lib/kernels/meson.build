@@ -1,0 +1,24 @@
+lib_sources += files('cpu.c')
+
+# Each of these is built once per level and defines one table; see cpu.h.
+kernel_sources = []
+
+kernel_levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  kernel_levels += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma'],
+  }
+endif
+
+kernel_libs = []
+foreach level, flags : kernel_levels
+  kernel_libs += static_library(
+    'kernels-' + level,
+    kernel_sources,
+    c_args: flags + ['-DEC_LEVEL=' + level, '-ffp-contract=fast'],
+    include_directories: lib_includes,
+    dependencies: glib_dep,
+    gnu_symbol_visibility: 'hidden',
+  )
+endforeach

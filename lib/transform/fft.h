@@ -1,0 +1,16 @@
+/* Real Fourier transforms, by FFTW. */
+#pragma once
+
+#include <glib.h>
+
+/* A pair of plans. They last as long as the process, and any number of threads may use them. */
+typedef struct EcFft EcFft;
+
+/* The plans for `size` points, which must be even. */
+const EcFft *ec_fft_get(gsize size);
+
+/* `signal` is [size] and `spectrum` is [size / 2 + 1][re, im]; both are aligned as by
+ * ec_floats_new(). Neither transform scales, so the two in turn multiply by `size`. The inverse
+ * destroys `spectrum`. */
+void ec_fft_forward(const EcFft *self, const float *signal, float *spectrum);
+void ec_fft_inverse(const EcFft *self, float *spectrum, float *signal);
