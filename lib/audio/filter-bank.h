@@ -14,6 +14,10 @@ typedef struct {
 
 /* All taps start at zero. */
 EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead);
+
+/* One tap, from a [n_outputs, n_inputs] matrix. */
+EcFilterBank *ec_filter_bank_new_from_matrix(EffcodeMatrix matrix);
+
 EcFilterBank *ec_filter_bank_ref(EcFilterBank *self);
 void ec_filter_bank_unref(EcFilterBank *self);
 

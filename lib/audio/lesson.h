@@ -13,6 +13,7 @@ typedef struct {
      * they do with a short latency. */
     gsize first_used;
     gsize n_used;
+    gsize most_lead; /* what the latency allows the answer's filters; earlier taps are ignored */
 } EcLesson;
 
 /* One step of a learner's answer: from this column of the lesson on, use these filters. */

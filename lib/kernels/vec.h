@@ -88,6 +88,16 @@ VEC_INLINE Vec vec_sqrt(Vec v)
 #endif
 }
 
+/* Exchanges lanes 0 and 1, 2 and 3, and so on: the parts of interleaved complex numbers. */
+VEC_INLINE Vec vec_swap_pairs(Vec v)
+{
+#ifdef VEC_X86
+    return VEC_X86(shuffle)(v, v, 0xb1);
+#else
+    return (Vec){v[1], v[0], v[3], v[2]};
+#endif
+}
+
 VEC_INLINE float vec_sum(Vec v)
 {
     typedef float Quad __attribute__((vector_size(4 * sizeof(float))));

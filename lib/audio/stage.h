@@ -1,0 +1,27 @@
+/* A finishing stage: a step between an audio stream's filters and its output. */
+#pragma once
+
+#include <effcode/matrix.h>
+
+typedef struct EcStage EcStage;
+
+/* A stage's output is aligned with its input, and does not depend on how that was cut up. */
+typedef struct {
+    /* Takes `in`, [channels, n] for any n > 0, whose rows are the outputs of the filters or of the
+     * stage before. Writes the frames that are now finished at the start of `out`,
+     * [n_outputs, n + delay], and returns how many. It holds back at most `delay` frames. */
+    gsize (*process)(EcStage *self, EffcodeMatrix in, EffcodeMatrix out);
+    /* Writes all that it holds to `out`, [n_outputs, delay], and returns how many frames. A flush
+     * follows. May be NULL if there is no delay. */
+    gsize (*drain)(EcStage *self, EffcodeMatrix out);
+    /* Forgets the signal. */
+    void (*flush)(EcStage *self);
+    void (*free)(EcStage *self);
+} EcStageClass;
+
+/* The first member of each stage. */
+struct EcStage {
+    const EcStageClass *class;
+    guint n_outputs;
+    gsize delay; /* frames; it counts in the stream's latency */
+};

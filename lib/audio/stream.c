@@ -1,0 +1,420 @@
+#include "audio/stream.h"
+
+#include <effcode/error.h>
+
+#include <math.h>
+
+#include "audio/backlog.h"
+#include "audio/convolver.h"
+#include "audio/schedule.h"
+#include "audio/tiles.h"
+#include "core/subnormals.h"
+#include "kernels/signal.h"
+
+#define DEFAULT_MEMORY 60.0 /* s */
+
+/* At the end of a signal, input shorter than this share of a period goes under the last answer. */
+#define WORTH_A_LESSON 0.25
+
+struct EffcodeAudioStream {
+    const char *kind;
+    EffcodeAudioParams params;
+    EffcodeAudioInput input;
+    guint channels[EFFCODE_MAX_CHANNELS];
+    EcWorkers *workers;
+    EcLearner *learner;
+    gboolean has_model;
+    EcSchedule schedule;
+    EcConvolver *convolver;
+    EcStage *stages[EC_MAX_STAGES];
+    guint n_stages;
+
+    EcBacklog history; /* the chosen channels, up to n_fed */
+    gsize n_kept;      /* frames of it that a lesson or the filters may still need */
+    /* What waits for each stage, and after the last of them what is ready to read. */
+    EcBacklog queues[EC_MAX_STAGES + 1];
+
+    /* Times, in frames from the start of the signal. */
+    gint64 n_fed;
+    gint64 n_taught;
+    gint64 n_filtered;
+    gint64 next_answer; /* where the output of the next lesson's answer starts */
+};
+
+EffcodeAudioParams ec_audio_params_defaults(void)
+{
+    return (EffcodeAudioParams){
+        .learn = TRUE, .memory = DEFAULT_MEMORY, .latency = EFFCODE_LATENCY_AUTO};
+}
+
+gboolean ec_audio_params_check(const EffcodeAudioParams *params, EffcodeAudioInput input,
+                               GError **error)
+{
+    if (input.rate == 0 || input.n_channels == 0)
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                    "The input has no channels or no sample rate");
+    else if (input.n_channels > EFFCODE_MAX_CHANNELS)
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                    "The input has %u channels, and the limit is %d: leave some out first",
+                    input.n_channels, EFFCODE_MAX_CHANNELS);
+    else if (input.rate > EFFCODE_MAX_RATE)
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                    "The input's rate is %u Hz, and the limit is %d Hz: resample it first",
+                    input.rate, EFFCODE_MAX_RATE);
+    else if (!(params->memory > 0 && isfinite(params->memory)))
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_SETTINGS,
+                    "memory is %g: it must be a positive number of seconds", params->memory);
+    else if (params->latency != EFFCODE_LATENCY_AUTO &&
+             !(params->latency >= 0 && params->latency <= EFFCODE_MAX_LATENCY))
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_SETTINGS,
+                    "latency is %g: it must be from 0 to %g ms, or -1 to leave the choice open",
+                    params->latency, EFFCODE_MAX_LATENCY);
+    else
+        return TRUE;
+    return FALSE;
+}
+
+static EcBacklog *get_output(EffcodeAudioStream *self)
+{
+    return &self->queues[self->n_stages];
+}
+
+/* Starts a new signal. What is ready to read stays. */
+static void restart(EffcodeAudioStream *self)
+{
+    g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
+    ec_convolver_restart(self->convolver, filters);
+    for (guint i = 0; i < self->n_stages; i++)
+        self->stages[i]->class->flush(self->stages[i]);
+    ec_backlog_drop(&self->history, self->history.length);
+    self->n_fed = self->n_taught = self->n_filtered = 0;
+    self->next_answer = (gint64)self->schedule.first_answer;
+}
+
+static void allocate_signals(EffcodeAudioStream *self, const EcFilterBank *filters)
+{
+    const EcSchedule *schedule = &self->schedule;
+    const gsize batch = ec_convolver_get_batch(self->convolver);
+
+    self->n_kept =
+        MAX(schedule->history, schedule->look_ahead + ec_convolver_get_reach(self->convolver));
+    self->history = ec_backlog_new(filters->n_inputs, 2 * self->n_kept + batch);
+    for (guint i = 0; i <= self->n_stages; i++)
+        self->queues[i] =
+            ec_backlog_new(i == 0 ? filters->n_outputs : self->stages[i - 1]->n_outputs,
+                           i == self->n_stages ? 2 * (schedule->latency + batch) : batch);
+}
+
+EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError **error)
+{
+    g_autoptr(EffcodeAudioStream) self = g_new(EffcodeAudioStream, 1);
+    *self = (EffcodeAudioStream){.kind = setup->kind,
+                                 .params = setup->params,
+                                 .input = setup->input,
+                                 .workers = setup->workers,
+                                 .learner = setup->learner,
+                                 .has_model = setup->has_model};
+    for (guint i = 0; i < EC_MAX_STAGES; i++) {
+        if (setup->stages[i] != NULL)
+            self->stages[self->n_stages++] = setup->stages[i];
+    }
+
+    g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
+    if (!ec_schedule_init(&self->schedule, setup, filters, error))
+        return NULL;
+    for (guint i = 0; i < filters->n_inputs; i++)
+        self->channels[i] = setup->channels != NULL ? setup->channels[i] : i;
+    self->convolver = ec_convolver_new(&self->schedule, filters, self->workers);
+    allocate_signals(self, filters);
+    restart(self);
+    return g_steal_pointer(&self);
+}
+
+void ec_audio_stream_free(EffcodeAudioStream *self)
+{
+    g_clear_pointer(&self->convolver, ec_convolver_free);
+    ec_learner_free(self->learner);
+    for (guint i = 0; i < self->n_stages; i++)
+        self->stages[i]->class->free(self->stages[i]);
+    ec_backlog_clear(&self->history);
+    for (guint i = 0; i <= self->n_stages; i++)
+        ec_backlog_clear(&self->queues[i]);
+    g_free(self);
+}
+
+guint effcode_audio_stream_get_n_outputs(const EffcodeAudioStream *self)
+{
+    return self->queues[self->n_stages].store.rows;
+}
+
+gsize effcode_audio_stream_get_latency(const EffcodeAudioStream *self)
+{
+    return self->schedule.latency;
+}
+
+gsize effcode_audio_stream_get_ready(const EffcodeAudioStream *self)
+{
+    return self->queues[self->n_stages].length;
+}
+
+/* Between interleaved and planar */
+
+typedef struct {
+    const EffcodeAudioStream *stream;
+    EffcodeMatrix planar;
+    const float *from; /* interleaved */
+    float *to;
+} Transfer;
+
+static void gather_tile(gpointer job, gsize tile, G_GNUC_UNUSED guint worker)
+{
+    const Transfer *transfer = job;
+    const EffcodeAudioStream *self = transfer->stream;
+    const gsize stride = self->input.n_channels;
+    const gsize first = tile * EC_TILE;
+    for (gsize row = 0; row < transfer->planar.rows; row++)
+        ec_signal_kernels()->gather(effcode_matrix_row(transfer->planar, row) + first,
+                                    transfer->from + first * stride + self->channels[row], stride,
+                                    0, MIN(EC_TILE, transfer->planar.columns - first));
+}
+
+static void scatter_tile(gpointer job, gsize tile, G_GNUC_UNUSED guint worker)
+{
+    const Transfer *transfer = job;
+    const gsize stride = transfer->planar.rows;
+    const gsize first = tile * EC_TILE;
+    for (gsize row = 0; row < stride; row++)
+        ec_signal_kernels()->scatter(transfer->to + first * stride + row, stride,
+                                     effcode_matrix_row(transfer->planar, row) + first,
+                                     MIN(EC_TILE, transfer->planar.columns - first));
+}
+
+static void run_transfer(EcTask task, Transfer transfer)
+{
+    const EffcodeMatrix planar = transfer.planar;
+    ec_share_if_large(transfer.stream->workers, task, &transfer,
+                      ec_count_tiles(planar.columns, EC_TILE), planar.rows * planar.columns);
+}
+
+/* Appends as many of the frames as the history has room for, and returns that number. It moves only
+ * when it is full, so where a frame lies in memory depends on its time alone. */
+static gsize take_input(EffcodeAudioStream *self, const float *frames, gsize n_frames)
+{
+    EcBacklog *history = &self->history;
+    if (ec_backlog_get_room(history) == 0) {
+        ec_backlog_drop(history, history->length - self->n_kept);
+        ec_backlog_reserve(history, 1, self->workers);
+    }
+    n_frames = MIN(n_frames, ec_backlog_get_room(history));
+    run_transfer(gather_tile, (Transfer){self, ec_backlog_reserve(history, n_frames, self->workers),
+                                         .from = frames});
+    history->length += n_frames;
+    self->n_fed += (gint64)n_frames;
+    return n_frames;
+}
+
+gsize effcode_audio_stream_read(EffcodeAudioStream *self, float *frames, gsize max_frames)
+{
+    EcBacklog *output = get_output(self);
+    const gsize n_frames = MIN(max_frames, output->length);
+    run_transfer(scatter_tile,
+                 (Transfer){self, effcode_matrix_columns(ec_backlog_view(output), 0, n_frames),
+                            .to = frames});
+    ec_backlog_drop(output, n_frames);
+    return n_frames;
+}
+
+/* Learning */
+
+static void clear_cue(gpointer cue)
+{
+    ec_filter_bank_unref(((EcCue *)cue)->filters);
+}
+
+/* Gives a lesson whose answer makes the output from n_filtered up to `end`. */
+static void teach(EffcodeAudioStream *self, gint64 end)
+{
+    const gsize length = MIN(self->history.length, self->schedule.history);
+    const gint64 origin = self->n_fed - (gint64)length;
+    const EcLesson lesson = {
+        .samples = effcode_matrix_columns(ec_backlog_view(&self->history),
+                                          self->history.length - length, length),
+        .n_new = self->n_fed - MAX(self->n_taught, origin),
+        .first_used = self->n_filtered - origin,
+        .n_used = end - self->n_filtered,
+        .most_lead = self->schedule.lead,
+    };
+    g_autoptr(GArray) cues = g_array_new(FALSE, FALSE, sizeof(EcCue));
+    g_array_set_clear_func(cues, clear_cue);
+
+    self->learner->class->learn(self->learner, &lesson, cues);
+    self->n_taught = self->n_fed;
+    self->has_model |= cues->len > 0;
+    for (guint i = 0; i < cues->len; i++) {
+        const EcCue *cue = &g_array_index(cues, EcCue, i);
+        ec_convolver_cue(self->convolver, cue->filters,
+                         MAX(origin + (gint64)cue->start, self->n_filtered), cue->fade);
+    }
+}
+
+static gboolean is_worth_a_last_lesson(const EffcodeAudioStream *self)
+{
+    const gint64 n_new = self->n_fed - self->n_taught;
+    if (!self->params.learn || n_new == 0)
+        return FALSE;
+    return !self->has_model || (self->n_taught == 0 && self->schedule.first_answer == 0) ||
+           (double)n_new >= WORTH_A_LESSON * (double)self->schedule.period;
+}
+
+/* Filtering */
+
+/* Passes what waits for each stage through it, and at the end of a signal what it holds too. */
+static void finish(EffcodeAudioStream *self, gboolean ending)
+{
+    for (guint i = 0; i < self->n_stages; i++) {
+        EcStage *stage = self->stages[i];
+        EcBacklog *in = &self->queues[i];
+        EcBacklog *out = &self->queues[i + 1];
+        if (in->length > 0) {
+            const EffcodeMatrix room =
+                ec_backlog_reserve(out, in->length + stage->delay, self->workers);
+            out->length += stage->class->process(stage, ec_backlog_view(in), room);
+            ec_backlog_drop(in, in->length);
+        }
+        if (ending && stage->delay > 0) {
+            const EffcodeMatrix room = ec_backlog_reserve(out, stage->delay, self->workers);
+            out->length += stage->class->drain(stage, room);
+        }
+    }
+}
+
+static void filter_up_to(EffcodeAudioStream *self, gint64 end)
+{
+    while (self->n_filtered < end) {
+        const gsize n_frames =
+            MIN((gsize)(end - self->n_filtered), ec_convolver_get_batch(self->convolver));
+        ec_convolver_run(self->convolver, ec_backlog_view(&self->history),
+                         self->n_fed - (gint64)self->history.length,
+                         ec_backlog_reserve(&self->queues[0], n_frames, self->workers),
+                         self->n_filtered);
+        self->queues[0].length += n_frames;
+        self->n_filtered += (gint64)n_frames;
+        finish(self, FALSE);
+    }
+}
+
+/* Makes the whole blocks for which both the input and the answer are there. */
+static void filter_what_is_due(EffcodeAudioStream *self)
+{
+    const gint64 block = (gint64)self->schedule.block;
+    const gint64 covered = (self->n_fed - (gint64)self->schedule.lead) / block * block;
+    filter_up_to(self, MIN(covered, self->next_answer));
+}
+
+void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gsize n_frames)
+{
+    const EcFloatMode mode = ec_flush_subnormals();
+    while (n_frames > 0) {
+        const gint64 next_lesson = self->next_answer + (gint64)self->schedule.look_ahead;
+        const gsize n_taken =
+            take_input(self, frames, MIN(n_frames, (gsize)(next_lesson - self->n_fed)));
+        frames += n_taken * self->input.n_channels;
+        n_frames -= n_taken;
+        filter_what_is_due(self);
+        if (self->n_fed == next_lesson) {
+            self->next_answer += (gint64)self->schedule.period;
+            if (self->params.learn)
+                teach(self, self->next_answer);
+            filter_what_is_due(self);
+        }
+    }
+    ec_float_mode_set(mode);
+}
+
+void effcode_audio_stream_drain(EffcodeAudioStream *self)
+{
+    const EcFloatMode mode = ec_flush_subnormals();
+    if (is_worth_a_last_lesson(self))
+        teach(self, self->n_fed);
+    filter_up_to(self, self->n_fed);
+    finish(self, TRUE);
+    restart(self);
+    ec_float_mode_set(mode);
+}
+
+void effcode_audio_stream_flush(EffcodeAudioStream *self)
+{
+    ec_backlog_drop(get_output(self), get_output(self)->length);
+    restart(self);
+}
+
+void effcode_audio_stream_reset(EffcodeAudioStream *self)
+{
+    self->learner->class->reset(self->learner);
+    self->has_model = FALSE;
+    effcode_audio_stream_flush(self);
+}
+
+void effcode_audio_stream_set_learn(EffcodeAudioStream *self, gboolean learn)
+{
+    self->params.learn = learn;
+}
+
+/* Model files */
+
+gboolean effcode_audio_stream_has_model(const EffcodeAudioStream *self)
+{
+    return self->has_model;
+}
+
+gboolean effcode_audio_stream_save(const EffcodeAudioStream *self, const char *path, GError **error)
+{
+    if (!self->has_model) {
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                    "There is no model to save: nothing has been learned yet");
+        return FALSE;
+    }
+    g_autoptr(EcModelFile) file = ec_model_file_new(self->kind);
+    g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
+    ec_model_file_set_count(file, "rate", self->input.rate);
+    ec_model_file_set_count(file, "channels", self->input.n_channels);
+    ec_model_file_set_double(file, "memory", self->params.memory);
+    ec_model_file_set_count(file, "lead", filters->lead);
+    ec_model_file_set_tensor(file, "filters",
+                             EC_SHAPE(filters->n_outputs, filters->n_inputs, filters->taps.columns),
+                             filters->taps);
+    self->learner->class->save(self->learner, file);
+    return ec_model_file_save(file, path, error);
+}
+
+EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inputs, guint rate,
+                                           GError **error)
+{
+    const EcTensor *tensor = ec_model_file_get_tensor(
+        file, "filters", EC_SHAPE(EC_ANY_SIZE, n_inputs, EC_ANY_SIZE), error);
+    if (tensor == NULL)
+        return NULL;
+
+    const gsize n_outputs = tensor->shape.sizes[0];
+    const gsize n_taps = tensor->shape.sizes[2];
+    gsize lead = 0;
+    gsize learned_at = 0;
+    if (!ec_model_file_get_count(file, "lead", 0, n_taps - 1, &lead, error) ||
+        !ec_model_file_get_count(file, "rate", 1, EFFCODE_MAX_RATE, &learned_at, error))
+        return NULL;
+    if (n_outputs > 2 * (gsize)EFFCODE_MAX_CHANNELS) {
+        ec_model_file_refuse(file, error, "is damaged: its filters have %zu outputs", n_outputs);
+        return NULL;
+    }
+    if (n_taps > 1 && learned_at != rate) {
+        ec_model_file_refuse(file, error,
+                             "does not fit: it was learned at %zu Hz, and this stream is at %u Hz. "
+                             "Resample the stream",
+                             learned_at, rate);
+        return NULL;
+    }
+    EcFilterBank *filters = ec_filter_bank_new(n_outputs, n_inputs, n_taps, lead);
+    effcode_matrix_copy(filters->taps,
+                        (EffcodeMatrix){tensor->data, n_outputs * n_inputs, n_taps, n_taps});
+    return filters;
+}

@@ -1,0 +1,40 @@
+/* The engine behind effcode/audio-stream.h. It keeps the latest input, gives a learner lessons at
+ * the times that schedule.h sets, applies the filters that it answers with, and passes the result
+ * through any finishing stages. */
+#pragma once
+
+#include <effcode/audio-stream.h>
+
+#include "audio/learner.h"
+#include "audio/stage.h"
+#include "core/workers.h"
+
+#define EC_MAX_STAGES 2
+
+typedef struct {
+    const char *kind; /* of its model files; a static string */
+    EffcodeAudioParams params;
+    EffcodeAudioInput input;
+    const guint *channels; /* the input channel for each input of the filters; NULL is all */
+    EcWorkers *workers;    /* must outlive the stream */
+    EcLearner *learner;
+    gboolean has_model;             /* the learner starts from a model file */
+    EcStage *stages[EC_MAX_STAGES]; /* in order; any may be NULL */
+} EcAudioStreamSetup;
+
+EffcodeAudioParams ec_audio_params_defaults(void);
+
+/* Call this first: everything else here takes the settings and the input to be valid. */
+gboolean ec_audio_params_check(const EffcodeAudioParams *params, EffcodeAudioInput input,
+                               GError **error);
+
+/* Takes over the learner and the stages, even if it fails, as it does past a limit on memory. */
+EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError **error);
+void ec_audio_stream_free(EffcodeAudioStream *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EffcodeAudioStream, ec_audio_stream_free)
+
+/* The filters in a file that a stream saved. Refuses those that do not have `n_inputs`, and those
+ * of more than one tap that were learned at another rate. */
+EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inputs, guint rate,
+                                           GError **error);

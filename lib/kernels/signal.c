@@ -1,0 +1,124 @@
+/* The ends of arrays go through the same vector arithmetic as the rest, since scalar code may be
+ * rounded differently. */
+#include "kernels/signal.h"
+
+#include "kernels/vec.h"
+
+VEC_INLINE Vec load_lanes(const float *from, gsize stride, gsize n_lanes)
+{
+    Vec v = {0};
+    if (stride == 1 && n_lanes == VEC_LANES)
+        return vec_load(from);
+#pragma GCC unroll 16
+    for (gsize lane = 0; lane < n_lanes; lane++)
+        v[lane] = from[lane * stride];
+    return v;
+}
+
+VEC_INLINE void store_lanes(float *to, Vec v, gsize n_lanes)
+{
+    memcpy(to, &v, n_lanes * sizeof(float));
+}
+
+VEC_INLINE VecInt lane_numbers(void)
+{
+    VecInt numbers = {0};
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        numbers[lane] = lane;
+    return numbers;
+}
+
+VEC_INLINE Vec sanitise(Vec v, float offset)
+{
+    return vec_select(vec_abs(v) <= EC_LARGEST_SAMPLE, v - offset, vec_all(0));
+}
+
+static void gather(float *to, const float *from, gsize stride, float offset, gsize n)
+{
+    gsize t = 0;
+    for (; t + VEC_LANES <= n; t += VEC_LANES)
+        vec_store(to + t, sanitise(load_lanes(from + t * stride, stride, VEC_LANES), offset));
+    if (t < n)
+        store_lanes(to + t, sanitise(load_lanes(from + t * stride, stride, n - t), offset), n - t);
+}
+
+static void scatter(float *to, gsize stride, const float *from, gsize n)
+{
+    gsize t = 0;
+    for (; t + VEC_LANES <= n; t += VEC_LANES) {
+        const Vec v = vec_load(from + t);
+#pragma GCC unroll 16
+        for (gsize lane = 0; lane < VEC_LANES; lane++)
+            to[(t + lane) * stride] = v[lane];
+    }
+    for (; t < n; t++)
+        to[t * stride] = from[t];
+}
+
+VEC_INLINE void mix_lanes(float *to, const EcMixTerm *terms, gsize n_terms, gsize t, gsize n_lanes)
+{
+    Vec sum = {0};
+    for (gsize i = 0; i < n_terms; i++)
+        sum += terms[i].gain * load_lanes(terms[i].signal + t, 1, n_lanes);
+    store_lanes(to + t, sum, n_lanes);
+}
+
+static void mix(float *to, const EcMixTerm *terms, gsize n_terms, gsize n)
+{
+    gsize t = 0;
+    for (; t + VEC_LANES <= n; t += VEC_LANES)
+        mix_lanes(to, terms, n_terms, t, VEC_LANES);
+    if (t < n)
+        mix_lanes(to, terms, n_terms, t, n - t);
+}
+
+VEC_INLINE void fade_lanes(float *to, const float *from, gsize position, float step, gsize n_lanes)
+{
+    const Vec place = __builtin_convertvector(lane_numbers() + (gint32)position, Vec) + 0.5F;
+    const Vec old = load_lanes(to, 1, n_lanes);
+    store_lanes(to, old + (load_lanes(from, 1, n_lanes) - old) * (place * step), n_lanes);
+}
+
+static void fade(float *to, const float *from, gsize position, gsize length, gsize n)
+{
+    const float step = 1.0F / (float)length;
+    gsize t = 0;
+    for (; t + VEC_LANES <= n; t += VEC_LANES)
+        fade_lanes(to + t, from + t, position + t, step, VEC_LANES);
+    if (t < n)
+        fade_lanes(to + t, from + t, position + t, step, n - t);
+}
+
+/* For (a + bi)(c + di), `straight` sums (ac, bd) and `crossed` sums (bc, ad). */
+static void multiply_spectra(float *to, const EcSpectrumTerm *terms, gsize n_terms, gsize n)
+{
+    enum {
+        N_VECS = EC_SPECTRUM_STEP / 16 * (VEC_LANES < 16 ? 2 : 1)
+    };
+    const VecInt is_real = (lane_numbers() & 1) == 0;
+
+    for (gsize at = 0; at < n; at += (gsize)N_VECS * VEC_LANES) {
+        Vec straight[N_VECS] = {0};
+        Vec crossed[N_VECS] = {0};
+        for (gsize i = 0; i < n_terms; i++) {
+            for (gsize v = 0; v < N_VECS; v++) {
+                const Vec signal = vec_load(terms[i].signal + at + v * VEC_LANES);
+                const Vec filter = vec_load(terms[i].filter + at + v * VEC_LANES);
+                straight[v] += signal * filter;
+                crossed[v] += vec_swap_pairs(signal) * filter;
+            }
+        }
+        for (gsize v = 0; v < N_VECS; v++)
+            vec_store(to + at + v * VEC_LANES,
+                      vec_select(is_real, straight[v] - vec_swap_pairs(straight[v]),
+                                 crossed[v] + vec_swap_pairs(crossed[v])));
+    }
+}
+
+const EcSignalKernels EC_KERNEL_TABLE(ec_signal_kernels) = {
+    .gather = gather,
+    .scatter = scatter,
+    .mix = mix,
+    .fade = fade,
+    .multiply_spectra = multiply_spectra,
+};
