@@ -1,1 +1,2 @@
 lib_sources += files('backlog.c', 'convolver.c', 'filter-bank.c', 'schedule.c', 'stream.c')
+lib_sources += files('gate.c', 'instant-evidence.c', 'instant-methods.c', 'instant.c', 'reservoir.c')

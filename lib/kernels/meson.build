@@ -2,6 +2,7 @@ lib_sources += files('cpu.c')
 
 # Each of these is built once per level and defines one table; see cpu.h.
 kernel_sources = []
+kernel_sources += files('contrast.c', 'moments.c')
 kernel_sources += files('signal.c')
 
 kernel_levels = {'baseline': []}

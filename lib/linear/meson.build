@@ -1,1 +1,10 @@
-lib_sources += files('assignment.c')
+lib_sources += files(
+  'algebra.c',
+  'assignment.c',
+  'eigen.c',
+  'ica.c',
+  'joint-diagonalisation.c',
+  'likelihood.c',
+  'matching.c',
+  'whitening.c',
+)

@@ -1,0 +1,236 @@
+#include "audio/instant-evidence.h"
+
+#include <math.h>
+
+#include "kernels/moments.h"
+#include "stats/products.h"
+#include "transform/fft.h"
+
+/* Frames last at least this long, up to MAX_FRAME: enough to part the harmonics of a voice. */
+#define FRAME_SECONDS 0.03
+#define MIN_FRAME 32
+#define MAX_FRAME 1024
+/* These bound the work on a lesson, whatever its length and rate. */
+#define MAX_TRANSFORMED (1 << 17) /* samples per channel */
+#define MAX_SPECTRAL_TILES 1536
+#define MAX_WAVEFORM_TILES 1024
+#define WAVEFORM_TILES_PER_FRAME 4
+/* A tile with this share of the mean power, or more, has full weight. */
+#define LOUD 0.25F
+/* With few sources wanted, this many dimensions are still separated, so that the sources left out
+ * are cancelled in the others. */
+#define MIN_DIMENSIONS 8
+
+/* x[t] - EMPHASIS x[t - lag] flattens the spectra of speech and music, so that more of their
+ * samples are independent and chance correlates them less. */
+#define EMPHASIS 0.95F
+/* The default lags count in samples up to about this rate, and in the same times above it. */
+#define LAG_RATE 16000.0
+static const guint default_lags[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
+
+static EffcodeMatrix hann_window(guint rate)
+{
+    gsize frame = MIN_FRAME;
+    while (frame < MAX_FRAME && (double)frame < FRAME_SECONDS * rate)
+        frame *= 2;
+
+    /* Scaled so that white noise has the same variance in its coefficients as in its samples. */
+    const EffcodeMatrix window = effcode_matrix_new(1, frame);
+    const double gain = sqrt(16 / (3 * (double)frame));
+    for (gsize t = 0; t < frame; t++)
+        window.data[t] = (float)(gain * pow(sin(G_PI * (double)t / (double)frame), 2));
+    return window;
+}
+
+static void keep_lags(EcEvidence *self, const EffcodeSeparatorParams *params, guint rate)
+{
+    guint scaled[G_N_ELEMENTS(default_lags)];
+    EffcodeCovarianceParams wanted = {self->memory, params->n_lags, params->lags};
+
+    self->lags_chosen = params->n_lags > 0;
+    if (!self->lags_chosen) {
+        self->emphasis_lag = (gsize)fmax(round(rate / LAG_RATE), 1);
+        for (gsize i = 0; i < G_N_ELEMENTS(scaled); i++)
+            scaled[i] = default_lags[i] * self->emphasis_lag;
+        wanted.n_lags = G_N_ELEMENTS(scaled);
+        wanted.lags = scaled;
+    }
+    self->n_lags = wanted.n_lags;
+    self->lagged = effcode_covariance_new(&wanted, params->n_mics, NULL);
+}
+
+EcEvidence *ec_evidence_new(const EffcodeSeparatorParams *params, guint rate)
+{
+    EcEvidence *self = g_new0(EcEvidence, 1);
+
+    self->window = hann_window(rate);
+    self->memory = fmax(params->stream.memory * rate, (double)self->window.columns);
+    self->gate = ec_gate_new(rate);
+    self->n_dimensions = MAX(params->n_sources + 2, MIN_DIMENSIONS);
+    self->covariance = effcode_covariance_new(&(EffcodeCovarianceParams){.memory = self->memory},
+                                              params->n_mics, NULL);
+    self->spectra = ec_reservoir_new(params->n_mics, MAX_SPECTRAL_TILES, params->stream.seed);
+    if (params->method == EFFCODE_SEPARATOR_ICA)
+        self->waveforms = ec_reservoir_new(params->n_mics, MAX_WAVEFORM_TILES, params->stream.seed);
+    else
+        keep_lags(self, params, rate);
+    return self;
+}
+
+void ec_evidence_free(EcEvidence *self)
+{
+    effcode_whitening_clear(&self->whitening);
+    effcode_covariance_free(self->covariance);
+    effcode_covariance_free(self->lagged);
+    ec_reservoir_free(self->spectra);
+    g_clear_pointer(&self->waveforms, ec_reservoir_free);
+    effcode_matrix_clear(&self->window);
+    g_free(self);
+}
+
+/* A stretch of a lesson that held sound. */
+typedef struct {
+    gsize first;
+    gsize end;
+} Span;
+
+static void accumulate_lagged(EcEvidence *self, EffcodeMatrix samples, Span span)
+{
+    const gsize lag = self->emphasis_lag;
+    const float emphasis = lag > 0 ? EMPHASIS : 0;
+    g_auto(EffcodeMatrix) block = effcode_matrix_new(samples.rows, MAX_FRAME);
+
+    for (gsize first = MAX(span.first, lag); first < span.end; first += block.columns) {
+        const gsize n = MIN(block.columns, span.end - first);
+        for (gsize m = 0; m < samples.rows; m++) {
+            const float *now = effcode_matrix_row(samples, m) + first, *before = now - lag;
+            float *restrict to = effcode_matrix_row(block, m);
+            for (gsize t = 0; t < n; t++)
+                to[t] = now[t] - emphasis * before[t];
+        }
+        effcode_covariance_feed(self->lagged, effcode_matrix_columns(block, 0, n));
+    }
+}
+
+/* Returns whether the span held sound. ICA looks only at its last hop. */
+static gboolean accumulate_span(EcEvidence *self, EffcodeMatrix samples, Span span)
+{
+    const gsize length = span.end - span.first;
+    const gsize seen = self->lagged != NULL ? length : MIN(length, self->window.columns / 2);
+    const EffcodeMatrix block = effcode_matrix_columns(samples, span.end - seen, seen);
+    const gboolean sound = ec_gate_admits(&self->gate, block, length);
+
+    if (sound) {
+        effcode_covariance_skip(self->covariance, length - seen);
+        effcode_covariance_feed(self->covariance, block);
+    }
+    if (self->lagged != NULL && (!sound || span.first == 0))
+        effcode_covariance_skip(self->lagged, 0);
+    if (self->lagged != NULL && sound)
+        accumulate_lagged(self, samples, span);
+    return sound;
+}
+
+typedef struct {
+    const double *mean;      /* [n_mics] */
+    EffcodeMatrix whitening; /* [rank, n_mics] */
+    EffcodeMatrix centred;   /* [n_mics, frame] */
+    EffcodeMatrix spectra;   /* [n_mics, frame + 2] */
+    EffcodeMatrix white;     /* [rank, frame] */
+} Workspace;
+
+/* Windows `work->centred` in place. The real and imaginary parts of a bin are two samples. */
+static void offer_spectra(EcEvidence *self, const Workspace *work)
+{
+    const gsize size = self->window.columns, n_tiles = size / EC_TILE;
+    const EcFft *fft = ec_fft_get(size);
+    const EffcodeMatrix above_dc = effcode_matrix_columns(work->spectra, 2, size);
+    float powers[MAX_FRAME / EC_TILE] = {0};
+
+    for (gsize m = 0; m < work->centred.rows; m++) {
+        float *restrict signal = effcode_matrix_row(work->centred, m);
+        for (gsize t = 0; t < size; t++)
+            signal[t] *= self->window.data[t];
+        ec_fft_forward(fft, signal, effcode_matrix_row(work->spectra, m));
+    }
+    ec_transform(work->whitening, above_dc, work->white);
+    for (gsize i = 0; i < work->white.rows; i++)
+        ec_moment_kernels()->correlate_tiles(effcode_matrix_row(work->white, i),
+                                             effcode_matrix_row(work->white, i), powers, n_tiles);
+    for (gsize k = 0; k < n_tiles; k++)
+        ec_reservoir_offer(self->spectra, effcode_matrix_columns(above_dc, k * EC_TILE, EC_TILE),
+                           fminf(powers[k] / (LOUD * (float)work->white.rows), 1));
+}
+
+/* Offers tiles of the frame that ends with the span. */
+static void offer_frame(EcEvidence *self, const Workspace *work, EffcodeMatrix samples, Span span)
+{
+    const gsize size = self->window.columns, n = MIN(size, span.end);
+    const double age = (double)(span.end - span.first) / self->memory;
+
+    for (gsize m = 0; m < samples.rows; m++) {
+        const float *from = effcode_matrix_row(samples, m) + span.end - n;
+        const float mean = (float)work->mean[m];
+        float *restrict to = effcode_matrix_row(work->centred, m);
+        for (gsize t = 0; t < n; t++)
+            to[t] = from[t] - mean;
+    }
+    if (self->waveforms != NULL) {
+        const gsize n_tiles = MIN(n, span.end - span.first) / EC_TILE;
+        const gsize step = MAX(n_tiles / WAVEFORM_TILES_PER_FRAME, 1);
+        ec_reservoir_age(self->waveforms, age);
+        for (gsize k = 1; k <= n_tiles; k += step)
+            ec_reservoir_offer(self->waveforms,
+                               effcode_matrix_columns(work->centred, n - k * EC_TILE, EC_TILE), 1);
+    }
+    ec_reservoir_age(self->spectra, age);
+    if (n == size)
+        offer_spectra(self, work);
+}
+
+static void offer_frames(EcEvidence *self, EffcodeMatrix samples, const Span *spans, gsize n_spans)
+{
+    const gsize size = self->window.columns, rank = self->whitening.rank;
+    g_auto(EffcodeMatrix) whitening =
+        effcode_matrix64_to_floats(effcode_matrix64_rows(self->whitening.filters, 0, rank));
+    g_auto(EffcodeMatrix) centred = effcode_matrix_new(samples.rows, size);
+    g_auto(EffcodeMatrix) spectra = effcode_matrix_new(samples.rows, size + 2);
+    g_auto(EffcodeMatrix) white = effcode_matrix_new(rank, size);
+    const Workspace work = {effcode_covariance_get_mean(self->covariance), whitening, centred,
+                            spectra, white};
+
+    for (gsize s = 0; s < n_spans; s++)
+        offer_frame(self, &work, samples, spans[s]);
+}
+
+static void whiten(EcEvidence *self)
+{
+    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get(self->covariance);
+    EffcodeWhiteningParams params = effcode_whitening_defaults();
+
+    params.n_components = self->n_dimensions;
+    effcode_whitening_clear(&self->whitening);
+    self->whitening = effcode_whitening_solve(&params, covariance);
+}
+
+gboolean ec_evidence_gather(EcEvidence *self, const EcLesson *lesson)
+{
+    const gsize size = self->window.columns, end = lesson->samples.columns;
+    const gsize max_spans = MAX_TRANSFORMED / size;
+    const gsize n_spans = MIN((lesson->n_new + size / 2 - 1) / (size / 2), max_spans);
+    g_autofree Span *sound = g_new(Span, n_spans);
+    gsize n_sound = 0;
+
+    for (gsize s = 0; s < n_spans; s++) {
+        const Span span = {end - lesson->n_new + s * lesson->n_new / n_spans,
+                           end - lesson->n_new + (s + 1) * lesson->n_new / n_spans};
+        if (accumulate_span(self, lesson->samples, span))
+            sound[n_sound++] = span;
+    }
+    if (n_sound == 0)
+        return FALSE;
+    whiten(self);
+    if (self->whitening.rank > 0 && !self->lags_chosen)
+        offer_frames(self, lesson->samples, sound, n_sound);
+    return self->whitening.rank > 0;
+}

@@ -1,0 +1,222 @@
+#include "audio/instant-methods.h"
+
+#include <effcode/eigen.h>
+#include <effcode/joint-diagonalisation.h>
+#include <math.h>
+
+#include "kernels/moments.h"
+#include "linear/algebra.h"
+#include "linear/ica.h"
+#include "stats/products.h"
+
+/* A source 40 dB under its mean power counts as absent: what is left of it there is noise. */
+#define ABSENT 1e-4
+/* Well under what chance leaves between two sources in a full reservoir. */
+#define JOINT_TOLERANCE 1e-6
+#define ICA_TOLERANCE 0.1
+/* A lagged covariance is shrunk by this, lest the ends of a stretch push it past the plain one. */
+#define LAG_SHRINK 0.99
+/* An ICA shape below this is a Gaussian's, give or take chance and the leaning to loud tiles. */
+#define NEARLY_GAUSSIAN 0.15
+
+/* Allocates filters times the tiles. */
+static EffcodeMatrix filter_tiles(EffcodeMatrix64 filters, EcReservoir *reservoir)
+{
+    const EffcodeMatrix tiles = ec_reservoir_get(reservoir);
+    g_auto(EffcodeMatrix) weights = effcode_matrix64_to_floats(filters);
+    EffcodeMatrix filtered = effcode_matrix_new(filters.rows, tiles.stride);
+
+    filtered.columns = tiles.columns;
+    ec_transform(weights, tiles, filtered);
+    return filtered;
+}
+
+/* Of the lagged statistics' own signal at lag 0, after `filters`. */
+static EffcodeMatrix64 unlagged_covariance(const EcEvidence *evidence, EffcodeMatrix64 filters)
+{
+    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get(evidence->lagged);
+    return ec_congruence(filters, covariance);
+}
+
+static EffcodeMatrix64 lagged_covariance(const EcEvidence *evidence, gsize index,
+                                         EffcodeMatrix64 filters)
+{
+    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get_lagged(evidence->lagged, index);
+    return ec_congruence(filters, covariance);
+}
+
+/* Twice the negative log-likelihood of the spectra, if each source is Gaussian within a tile. */
+static double spectral_cost(const EcInstantJob *job, EffcodeMatrix64 demixing)
+{
+    g_auto(EffcodeMatrix64) filters = ec_product(demixing, job->whitening);
+    g_auto(EffcodeMatrix) sources = filter_tiles(filters, job->evidence->spectra);
+    g_auto(EffcodeMatrix) powers = effcode_matrix_new(sources.rows, sources.columns / EC_TILE);
+    double cost = -2 * ec_log_determinant(demixing);
+
+    for (gsize i = 0; i < sources.rows; i++) {
+        const float *source = effcode_matrix_row(sources, i);
+        float *power = effcode_matrix_row(powers, i);
+        ec_moment_kernels()->correlate_tiles(source, source, power, powers.columns);
+        for (gsize k = 0; k < powers.columns; k++)
+            cost += logf(power[k] + (float)ABSENT) / (double)powers.columns;
+    }
+    return cost;
+}
+
+/* Two sources part only if their eigenvalues do. */
+static double least_gap(const double *values, gsize n)
+{
+    double gap = INFINITY;
+    for (gsize i = 1; i < n; i++)
+        gap = fmin(gap, values[i - 1] - values[i]);
+    return gap;
+}
+
+/* Solves at each lag and keeps the best: by the spectra, or without them by the eigenvalues. */
+void ec_instant_amuse(const EcInstantJob *job)
+{
+    const gsize rank = job->demixing.rows;
+    const gboolean has_spectra = ec_reservoir_get(job->evidence->spectra).columns > 0;
+    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
+    g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, unlagged);
+    double least_cost = INFINITY;
+
+    for (gsize i = 0; i < job->evidence->n_lags && whitening.rank == rank; i++) {
+        g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, job->whitening);
+        g_auto(EffcodeEigen) eigen = effcode_eigen_solve(lagged, &whitening);
+        ec_normalise_rows(eigen.filters);
+        const double cost =
+            has_spectra ? spectral_cost(job, eigen.filters) : -least_gap(eigen.values, rank);
+        if (cost < least_cost) {
+            least_cost = cost;
+            effcode_matrix64_copy(job->demixing, eigen.filters);
+        }
+    }
+}
+
+/* matrices[:, k] += factor * matrix. */
+static void add_to_column(EffcodeMatrix matrices, gsize k, double factor, EffcodeMatrix64 matrix)
+{
+    for (gsize r = 0; r < matrix.rows; r++)
+        for (gsize c = 0; c < matrix.columns; c++)
+            effcode_matrix_row(matrices, r * matrix.columns + c)[k] +=
+                (float)(factor * EC_AT(matrix, r, c));
+}
+
+/* SOBI as published: whitens, then rotates to diagonalise the lagged covariances. */
+static void rotate_by_lags(const EcInstantJob *job)
+{
+    const gsize rank = job->demixing.rows;
+    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
+    g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, unlagged);
+    if (whitening.rank < rank)
+        return;
+
+    g_auto(EffcodeMatrix64) filters = ec_product(whitening.filters, job->whitening);
+    g_auto(EffcodeMatrix) matrices = effcode_matrix_new(rank * rank, job->evidence->n_lags);
+    g_auto(EffcodeMatrix64) rotation = effcode_matrix64_identity(rank);
+    for (gsize i = 0; i < matrices.columns; i++) {
+        g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, filters);
+        add_to_column(matrices, i, 1, lagged);
+    }
+    effcode_diagonalise_jointly(NULL, matrices, NULL, rotation);
+    g_auto(EffcodeMatrix64) demixing = ec_product(rotation, whitening.filters);
+    effcode_matrix64_copy(job->demixing, demixing);
+}
+
+/* Two columns for each lag: C(0) + C(lag) and C(0) - C(lag). They are the covariances of
+ * x(t) + x(t - lag) and x(t) - x(t - lag), so they are positive, as the likelihood needs. */
+static void add_lag_covariances(const EcInstantJob *job, EffcodeMatrix matrices)
+{
+    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
+    double trace = 0;
+
+    for (gsize i = 0; i < unlagged.rows; i++)
+        trace += EC_AT(unlagged, i, i);
+    for (gsize i = 0; i < job->evidence->n_lags && trace > 0; i++) {
+        g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, job->whitening);
+        const double scale = (double)unlagged.rows / trace;
+        for (gsize side = 0; side < 2; side++) {
+            add_to_column(matrices, 2 * i + side, scale, unlagged);
+            add_to_column(matrices, 2 * i + side, (side ? -LAG_SHRINK : LAG_SHRINK) * scale,
+                          lagged);
+        }
+    }
+}
+
+static void add_tile_covariances(EffcodeMatrix white, EffcodeMatrix matrices)
+{
+    for (gsize r = 0; r < white.rows; r++)
+        for (gsize c = 0; c < white.rows; c++)
+            ec_moment_kernels()->correlate_tiles(
+                effcode_matrix_row(white, r), effcode_matrix_row(white, c),
+                effcode_matrix_row(matrices, r * white.rows + c), matrices.columns);
+}
+
+/* Diagonalises the covariances of the tiles, and of the lags if there are any, by their likelihood.
+ * The two sets weigh the same: the lags part steady sources, the tiles those that come and go. */
+static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white)
+{
+    const gsize n_tiles = white.columns / EC_TILE, n_sides = 2 * job->evidence->n_lags;
+    g_auto(EffcodeMatrix) matrices = effcode_matrix_new(white.rows * white.rows, n_tiles + n_sides);
+    g_autofree float *weights = g_new(float, matrices.columns);
+    const EffcodeJointParams params = {.criterion = EFFCODE_JOINT_LIKELIHOOD,
+                                       .max_sweeps = job->max_rounds,
+                                       .tolerance = JOINT_TOLERANCE,
+                                       .floor = ABSENT};
+
+    add_tile_covariances(white, effcode_matrix_columns(matrices, 0, n_tiles));
+    if (n_sides > 0)
+        add_lag_covariances(job, effcode_matrix_columns(matrices, n_tiles, n_sides));
+    for (gsize k = 0; k < matrices.columns; k++)
+        weights[k] = 1 / (float)(k < n_tiles ? n_tiles : n_sides);
+    effcode_diagonalise_jointly(&params, matrices, weights, job->demixing);
+}
+
+void ec_instant_sobi(const EcInstantJob *job)
+{
+    g_auto(EffcodeMatrix) white = filter_tiles(job->whitening, job->evidence->spectra);
+
+    if (!job->warm)
+        rotate_by_lags(job);
+    diagonalise_covariances(job, white);
+}
+
+/* Separates further the sources that `rows` give, and leaves them of unit length. */
+static void run_ica(const EcInstantJob *job, EcReservoir *reservoir, double degrees_of_freedom,
+                    EffcodeMatrix64 rows, double *shapes)
+{
+    const EffcodeIcaParams params = {.degrees_of_freedom = degrees_of_freedom,
+                                     .max_rounds = job->max_rounds,
+                                     .tolerance = ICA_TOLERANCE};
+    g_auto(EffcodeMatrix64) span = ec_orthonormalised(rows);
+    g_auto(EffcodeMatrix64) whitening = ec_product(span, job->whitening);
+    g_auto(EffcodeMatrix) white = filter_tiles(whitening, reservoir);
+    g_auto(EffcodeMatrix64) within = ec_product_transposed(rows, span);
+
+    ec_ica_solve(&params, job->workers, white, within, shapes);
+    g_auto(EffcodeMatrix64) result = ec_product(within, span);
+    effcode_matrix64_copy(rows, result);
+}
+
+/* Sound is sparsest in its spectra, which a Cauchy density fits. But a transform makes steady noise
+ * Gaussian, whatever its own density, so sources that look so are parted by their waveforms. */
+void ec_instant_ica(const EcInstantJob *job)
+{
+    const gsize rank = job->demixing.rows;
+    g_auto(EffcodeMatrix) white = filter_tiles(job->whitening, job->evidence->spectra);
+    diagonalise_covariances(job, white);
+    g_auto(EffcodeMatrix64) all = effcode_matrix64_duplicate(job->demixing);
+    double shapes[EFFCODE_MAX_CHANNELS];
+    gsize n_gaussian = 0, n_parted = 0;
+
+    run_ica(job, job->evidence->spectra, 1, all, shapes);
+    for (gsize i = 0; i < rank; i++) {
+        const gsize place = shapes[i] < NEARLY_GAUSSIAN ? n_gaussian++ : rank - ++n_parted;
+        effcode_matrix64_copy(effcode_matrix64_rows(job->demixing, place, 1),
+                              effcode_matrix64_rows(all, i, 1));
+    }
+    if (n_gaussian > 1)
+        run_ica(job, job->evidence->waveforms, effcode_ica_defaults().degrees_of_freedom,
+                effcode_matrix64_rows(job->demixing, 0, n_gaussian), NULL);
+}

@@ -1,0 +1,33 @@
+/* The generalised eigenproblem A w = value B w: whiten B, then diagonalise A.
+ *
+ * The filters w make the ratio (w^T A w) / (w^T B w) stationary, and many methods are a choice of
+ * the two matrices:
+ *
+ *                     A                             B                      wanted
+ *   AMUSE             a lagged covariance           the covariance         all
+ *   slow features     covariance of differences     the covariance         the last
+ *   oriented PCA      the signal's covariance       the noise's            the first
+ *   Fisher's LDA      scatter between classes       within classes         the first
+ *   CCA               [[0, Cxy], [Cyx, 0]]          [[Cxx, 0], [0, Cyy]]   the first
+ *
+ * Thread safety: no state. */
+#pragma once
+
+#include <effcode/whitening.h>
+
+G_BEGIN_DECLS
+
+typedef struct {
+    /* W: [rank of B, n_dimensions], with W B W^T = I and W A W^T = diag(values). */
+    EffcodeMatrix64 filters;
+    double *values; /* [rank of B], the largest first */
+} EffcodeEigen;
+
+/* Only the symmetric part of `a` counts. `b` is the whitening of B by EFFCODE_WHITENING_PCA, whose
+ * params decide the rank; it can serve many an A. If `a` is not finite, all is zero. */
+EFFCODE_API EffcodeEigen effcode_eigen_solve(EffcodeMatrix64 a, const EffcodeWhitening *b);
+EFFCODE_API void effcode_eigen_clear(EffcodeEigen *eigen);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EffcodeEigen, effcode_eigen_clear)
+
+G_END_DECLS

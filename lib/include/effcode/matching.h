@@ -1,0 +1,19 @@
+/* Order and sign. Eigenvectors and independent components come in any order and with either sign,
+ * so a learner that updates matches each solution to the one before.
+ *
+ * Thread safety: no state. */
+#pragma once
+
+#include <effcode/matrix64.h>
+
+G_BEGIN_DECLS
+
+/* `similarity` is [n_previous, n_new]: how like each new component is to each previous one, with a
+ * sign. For filters of unit variance their correlation serves, previous C new^T.
+ *
+ * Allocates P, of the same shape, with at most one element of 1 or -1 in each row and column and
+ * the greatest sum of products with `similarity`. The rows of P new are then the new filters in the
+ * previous order and signs. If there are too few, the least like get zeros. */
+EFFCODE_API EffcodeMatrix64 effcode_match(EffcodeMatrix64 similarity);
+
+G_END_DECLS

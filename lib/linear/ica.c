@@ -1,0 +1,287 @@
+#include "linear/ica.h"
+
+#include <math.h>
+
+#include "linear/algebra.h"
+#include "linear/likelihood.h"
+#include "stats/products.h"
+
+/* Steps that L-BFGS remembers. */
+#define HISTORY 7
+/* The least eigenvalue allowed in a block of the preconditioner. */
+#define MIN_CURVATURE 0.05
+#define MAX_HALVINGS 6
+/* A source's density is never narrower than this share of its variance. Else one that is mostly
+ * digital silence would have no best scale. */
+#define NARROWEST 1e-4F
+/* Its score is 4 y^3 / (1 + y^2): cubic near zero, but no outlier can take over. */
+#define FLAT ((EcDensity){.tail = -4, .bowl = 4})
+/* Samples from which each source's scale is first guessed. */
+#define N_PROBES 256
+
+typedef struct {
+    EffcodeMatrix64 step;   /* E, where B became (I + E) B */
+    EffcodeMatrix64 change; /* of the gradient */
+} Secant;
+
+typedef struct {
+    EffcodeMatrix white;
+    EcLikelihood *likelihood;
+    EcDensity heavy;
+    EcDensity *densities; /* [n] */
+    double *margins;      /* [n]: how unstable a source's density must be for it to change */
+    EffcodeMatrix64 demixing;
+    EcFit fit; /* at `demixing` */
+    guint n_rounds;
+    Secant secants[HISTORY]; /* the newest first */
+    gsize n_secants;
+} Search;
+
+EffcodeIcaParams effcode_ica_defaults(void)
+{
+    return (EffcodeIcaParams){.degrees_of_freedom = 3, .max_rounds = 500, .tolerance = 0.05};
+}
+
+static void forget_secants(Search *search, gsize keep)
+{
+    for (; search->n_secants > keep; search->n_secants--) {
+        effcode_matrix64_clear(&search->secants[search->n_secants - 1].step);
+        effcode_matrix64_clear(&search->secants[search->n_secants - 1].change);
+    }
+}
+
+/* Takes ownership of the secant. One that does not curve upwards would spoil the estimate. */
+static void remember_secant(Search *search, Secant secant)
+{
+    forget_secants(search, HISTORY - 1);
+    for (gsize k = search->n_secants++; k > 0; k--)
+        search->secants[k] = search->secants[k - 1];
+    search->secants[0] = secant;
+    if (!(ec_inner(secant.step, secant.change) > 0))
+        forget_secants(search, 0);
+}
+
+/* The scale of y at which the mean of G'(y) y is 1, by bisection on its logarithm. */
+static double best_scale(EcDensity density, const float *y, gsize n)
+{
+    double scale = 1, factor = 16;
+
+    for (int round = 0; round < 8; round++) {
+        float sum = 0;
+        for (gsize t = 0; t < n; t++) {
+            const float square = (float)(scale * scale) * y[t] * y[t];
+            sum += square * (density.tail / (1 + square) + density.bowl);
+        }
+        scale = sum > (float)n ? scale / factor : scale * factor;
+        factor = sqrt(factor);
+    }
+    return scale;
+}
+
+/* Starts afresh from the rows' directions and the densities. */
+static void restart(Search *search)
+{
+    const gsize n = search->white.rows, n_probes = MIN(N_PROBES, search->white.columns);
+    g_auto(EffcodeMatrix) probes = effcode_matrix_new(n, n_probes);
+    g_auto(EffcodeMatrix) sources = effcode_matrix_new(n, n_probes);
+
+    /* Multiples of the golden ratio spread evenly and fall in with no period. */
+    for (gsize t = 0; t < n_probes; t++) {
+        const double place = fmod((double)t * (sqrt(5) - 1) / 2, 1) * (double)search->white.columns;
+        for (gsize i = 0; i < n; i++)
+            effcode_matrix_row(probes, i)[t] = effcode_matrix_row(search->white, i)[(gsize)place];
+    }
+    ec_normalise_rows(search->demixing);
+    g_auto(EffcodeMatrix) weights = effcode_matrix64_to_floats(search->demixing);
+    ec_transform(weights, probes, sources);
+    for (gsize i = 0; i < n; i++)
+        ec_scale(effcode_matrix64_rows(search->demixing, i, 1),
+                 best_scale(search->densities[i], effcode_matrix_row(sources, i), n_probes));
+
+    forget_secants(search, 0);
+    ec_fit_clear(&search->fit);
+    search->fit = ec_likelihood_evaluate(search->likelihood, search->demixing, search->densities);
+    search->n_rounds++;
+}
+
+/* E[G''] E[y^2] - E[G' y]. It is zero for a Gaussian, by Stein's lemma. Where it is negative, the
+ * density would push a source that is already apart back into the mix. */
+static double stability(const EcFit *fit, gsize i)
+{
+    return EC_AT(fit->slopes, i, 0) * EC_AT(fit->variances, i, 0) - EC_AT(fit->gradient, i, i) - 1;
+}
+
+/* Gives each unstable source the other density. Its margin doubles, so that none changes for ever.
+ */
+static gboolean switch_densities(Search *search)
+{
+    gboolean switched = FALSE;
+
+    for (gsize i = 0; i < search->white.rows; i++) {
+        if (stability(&search->fit, i) < -search->margins[i]) {
+            search->densities[i] = search->densities[i].tail > 0 ? FLAT : search->heavy;
+            search->margins[i] *= 2;
+            switched = TRUE;
+        }
+    }
+    return switched;
+}
+
+/* Solves H x = v in place. For independent sources H couples only (i, j) with (j, i), in the block
+ * [[curvature_ij, 1], [1, curvature_ji]], which is made positive as if their variances were equal.
+ */
+static void precondition(const EcFit *fit, EffcodeMatrix64 v)
+{
+    for (gsize i = 0; i < v.rows; i++) {
+        EC_AT(v, i, i) /= fmax(EC_AT(fit->curvature, i, i) + EC_AT(fit->gradient, i, i) + 1, 0.25);
+        for (gsize j = 0; j < i; j++) {
+            const double ratio = (EC_AT(fit->variances, i, 0) + NARROWEST) /
+                                 (EC_AT(fit->variances, j, 0) + NARROWEST);
+            double a = EC_AT(fit->curvature, i, j) * ratio, b = EC_AT(fit->curvature, j, i) / ratio;
+            const double lift = fmax(MIN_CURVATURE - (a + b - hypot(a - b, 2)) / 2, 0);
+            a = (a + lift) / ratio;
+            b = (b + lift) * ratio;
+
+            const double ij = EC_AT(v, i, j), ji = EC_AT(v, j, i);
+            EC_AT(v, i, j) = (b * ij - ji) / (a * b - 1);
+            EC_AT(v, j, i) = (a * ji - ij) / (a * b - 1);
+        }
+    }
+}
+
+/* The two loops of L-BFGS. */
+static EffcodeMatrix64 choose_direction(const Search *search)
+{
+    const EffcodeMatrix64 direction = effcode_matrix64_duplicate(search->fit.gradient);
+    double shares[HISTORY], curvatures[HISTORY];
+
+    for (gsize k = 0; k < search->n_secants; k++) {
+        const Secant *secant = &search->secants[k];
+        curvatures[k] = ec_inner(secant->step, secant->change);
+        shares[k] = ec_inner(secant->step, direction) / curvatures[k];
+        ec_add_scaled(direction, -shares[k], secant->change);
+    }
+    precondition(&search->fit, direction);
+    for (gsize k = search->n_secants; k-- > 0;) {
+        const Secant *secant = &search->secants[k];
+        ec_add_scaled(direction, shares[k] - ec_inner(secant->change, direction) / curvatures[k],
+                      secant->step);
+    }
+    ec_scale(direction, -1);
+    return direction;
+}
+
+/* Shortens a step so that it adds to no source more than that source's own size. */
+static void limit_step(const EcFit *fit, EffcodeMatrix64 step)
+{
+    double longest = 0;
+
+    for (gsize i = 0; i < step.rows; i++) {
+        double added = 0;
+        for (gsize j = 0; j < step.columns; j++)
+            added += EC_AT(step, i, j) * EC_AT(step, i, j) * EC_AT(fit->variances, j, 0);
+        longest = fmax(longest, sqrt(added / (EC_AT(fit->variances, i, 0) + NARROWEST)));
+    }
+    if (longest > 1)
+        ec_scale(step, 1 / longest);
+}
+
+/* Takes the step if it lowers the loss. */
+static gboolean try_step(Search *search, EffcodeMatrix64 step)
+{
+    g_auto(EffcodeMatrix64) moved = ec_product(step, search->demixing);
+    ec_add_scaled(moved, 1, search->demixing);
+    EcFit fit = ec_likelihood_evaluate(search->likelihood, moved, search->densities);
+
+    search->n_rounds++;
+    if (!(fit.loss < search->fit.loss)) {
+        ec_fit_clear(&fit);
+        return FALSE;
+    }
+    const Secant secant = {effcode_matrix64_duplicate(step),
+                           effcode_matrix64_duplicate(fit.gradient)};
+    ec_add_scaled(secant.change, -1, search->fit.gradient);
+    remember_secant(search, secant);
+    effcode_matrix64_copy(search->demixing, moved);
+    ec_fit_clear(&search->fit);
+    search->fit = fit;
+    return TRUE;
+}
+
+static gboolean search_line(Search *search, EffcodeMatrix64 step, guint max_rounds)
+{
+    limit_step(&search->fit, step);
+    for (int halving = 0; halving <= MAX_HALVINGS && search->n_rounds < max_rounds; halving++) {
+        if (try_step(search, step))
+            return TRUE;
+        ec_scale(step, 0.5);
+    }
+    return FALSE;
+}
+
+/* Returns whether it converged. Chance alone gives -gradient . step about n^2 / n_samples. */
+static gboolean descend(Search *search, const EffcodeIcaParams *params)
+{
+    const double enough =
+        pow(params->tolerance * (double)search->white.rows, 2) / (double)search->white.columns;
+
+    restart(search);
+    while (search->n_rounds < params->max_rounds && isfinite(search->fit.loss)) {
+        if (switch_densities(search)) {
+            restart(search);
+            continue;
+        }
+        g_auto(EffcodeMatrix64) step = choose_direction(search);
+        if (-ec_inner(search->fit.gradient, step) < enough)
+            return TRUE;
+        if (search_line(search, step, params->max_rounds))
+            continue;
+        if (search->n_secants == 0) /* floats cannot show a lower loss */
+            return search->n_rounds < params->max_rounds;
+        forget_secants(search, 0);
+    }
+    return FALSE;
+}
+
+EffcodeIcaOutcome ec_ica_solve(const EffcodeIcaParams *params, EcWorkers *workers,
+                               EffcodeMatrix white, EffcodeMatrix64 demixing, double *shapes)
+{
+    const gsize n = white.rows;
+    g_return_val_if_fail(demixing.rows == n && demixing.columns == n, (EffcodeIcaOutcome){0});
+    g_return_val_if_fail(params->degrees_of_freedom > 0, (EffcodeIcaOutcome){0});
+
+    for (gsize i = 0; i < n && shapes != NULL; i++)
+        shapes[i] = 0;
+    if (n == 0 || white.columns == 0)
+        return (EffcodeIcaOutcome){0};
+
+    g_autoptr(EcLikelihood) likelihood = ec_likelihood_new(white, workers);
+    g_autofree EcDensity *densities = g_new(EcDensity, n);
+    g_autofree double *margins = g_new(double, n);
+    Search search = {.white = white,
+                     .likelihood = likelihood,
+                     .heavy = {.tail = (float)params->degrees_of_freedom + 1, .bowl = NARROWEST},
+                     .densities = densities,
+                     .margins = margins,
+                     .demixing = demixing};
+    for (gsize i = 0; i < n; i++) {
+        densities[i] = search.heavy;
+        margins[i] = 1 / sqrt((double)white.columns);
+    }
+
+    const gboolean converged = descend(&search, params);
+    for (gsize i = 0; i < n && shapes != NULL && isfinite(search.fit.loss); i++)
+        shapes[i] = densities[i].tail > 0 ? stability(&search.fit, i) : -stability(&search.fit, i);
+    ec_normalise_rows(demixing);
+    forget_secants(&search, 0);
+    ec_fit_clear(&search.fit);
+    return (EffcodeIcaOutcome){search.n_rounds, converged};
+}
+
+EffcodeIcaOutcome effcode_ica_solve(const EffcodeIcaParams *params, EffcodeMatrix white,
+                                    EffcodeMatrix64 demixing, double *shapes)
+{
+    const EffcodeIcaParams chosen = params ? *params : effcode_ica_defaults();
+    g_autoptr(EcWorkers) workers = ec_workers_new(chosen.n_threads);
+    return ec_ica_solve(&chosen, workers, white, demixing, shapes);
+}

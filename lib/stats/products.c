@@ -1,0 +1,61 @@
+#include "stats/products.h"
+
+#include <cblas.h>
+
+#include "kernels/moments.h"
+
+/* With more rows than this, OpenBLAS's packing pays for itself. */
+#define MAX_KERNEL_ROWS 32
+/* Columns that stay in cache while each row of a product is made from them. */
+#define BLOCK 1024
+
+/* Debian's serial OpenBLAS gives wrong results to two callers at once. */
+static gboolean suits_blas(EffcodeMatrix a, EffcodeMatrix b)
+{
+    return MIN(a.rows, b.rows) > MAX_KERNEL_ROWS && openblas_get_parallel() != 0;
+}
+
+static void add_block(EffcodeMatrix block, gboolean upper, EffcodeMatrix64 sums)
+{
+    for (gsize r = 0; r < block.rows; r++)
+        for (gsize c = upper ? r : 0; c < block.columns; c++)
+            effcode_matrix64_row(sums, r)[c] += effcode_matrix_row(block, r)[c];
+}
+
+void ec_correlate(EffcodeMatrix a, EffcodeMatrix b, EffcodeMatrix64 sums)
+{
+    if (!suits_blas(a, b)) {
+        ec_moment_kernels()->correlate(a, b, FALSE, sums);
+        return;
+    }
+    g_auto(EffcodeMatrix) block = effcode_matrix_new(a.rows, b.rows);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)a.rows, (int)b.rows, (int)a.columns,
+                1, a.data, (int)a.stride, b.data, (int)b.stride, 1, block.data, (int)block.stride);
+    add_block(block, FALSE, sums);
+}
+
+void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums)
+{
+    if (!suits_blas(a, a)) {
+        ec_moment_kernels()->correlate(a, a, TRUE, sums);
+        return;
+    }
+    g_auto(EffcodeMatrix) block = effcode_matrix_new(a.rows, a.rows);
+    cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)a.rows, (int)a.columns, 1, a.data,
+                (int)a.stride, 1, block.data, (int)block.stride);
+    add_block(block, TRUE, sums);
+}
+
+void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to)
+{
+    for (gsize t = 0; t < to.columns; t += BLOCK) {
+        const gsize n = MIN(BLOCK, to.columns - t);
+        if (suits_blas(from, to))
+            cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)to.rows, (int)n,
+                        (int)from.rows, 1, weights.data, (int)weights.stride, from.data + t,
+                        (int)from.stride, 0, to.data + t, (int)to.stride);
+        else
+            ec_moment_kernels()->transform(weights, effcode_matrix_columns(from, t, n),
+                                           effcode_matrix_columns(to, t, n));
+    }
+}

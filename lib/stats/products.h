@@ -1,0 +1,13 @@
+/* Products of signals, by our kernels for few rows and by OpenBLAS for many. */
+#pragma once
+
+#include <effcode/matrix64.h>
+
+/* sums += a b^T, where a and b are a block of at most some thousands of columns. */
+void ec_correlate(EffcodeMatrix a, EffcodeMatrix b, EffcodeMatrix64 sums);
+
+/* sums += a a^T on and above the diagonal. What lies below it becomes undefined. */
+void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
+
+/* to = weights from, for any number of columns. They do not overlap. */
+void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to);
