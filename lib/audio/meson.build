@@ -1,2 +1,3 @@
 lib_sources += files('backlog.c', 'convolver.c', 'filter-bank.c', 'schedule.c', 'stream.c')
 lib_sources += files('gate.c', 'instant-evidence.c', 'instant-methods.c', 'instant.c', 'reservoir.c')
+lib_sources += files('instant-learner.c', 'offset.c', 'reference.c', 'select.c', 'separator.c')

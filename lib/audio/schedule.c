@@ -26,11 +26,11 @@ static gsize to_frames(double seconds, guint rate)
     return (gsize)floor(seconds * rate + 1e-6);
 }
 
-static double choose_latency(const EcAudioStreamSetup *setup)
+double ec_choose_latency(const EffcodeAudioParams *params, EffcodeAudioInput input)
 {
-    if (setup->params.latency >= 0)
-        return setup->params.latency / 1000;
-    return setup->input.live ? LIVE_LATENCY : MIN(EFFCODE_MAX_LATENCY / 1000, setup->params.memory);
+    if (params->latency >= 0)
+        return params->latency / 1000;
+    return input.live ? LIVE_LATENCY : MIN(EFFCODE_MAX_LATENCY / 1000, params->memory);
 }
 
 /* A power of two. A quarter of the look-ahead leaves most of it to the filters. At four to eight
@@ -79,7 +79,7 @@ gboolean ec_schedule_init(EcSchedule *self, const EcAudioStreamSetup *setup,
 {
     const guint rate = setup->input.rate;
     const gsize longest = MAX_LESSON_SAMPLES / filters->n_inputs;
-    const gsize asked = to_frames(choose_latency(setup), rate);
+    const gsize asked = to_frames(ec_choose_latency(&setup->params, setup->input), rate);
     if (asked > longest && setup->params.latency >= 0 && setup->params.learn) {
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
                     "A latency of %g ms takes too much memory for %u channels at %u Hz: "

@@ -18,6 +18,11 @@ typedef struct {
     gsize tail;  /* and after it */
 } EcSchedule;
 
-/* `filters` are those that the learner starts with. */
+/* The latency to aim for, in seconds. The real one may differ: see ec_schedule_init(). */
+double ec_choose_latency(const EffcodeAudioParams *params, EffcodeAudioInput input);
+
+/* The latency grows to what the filters and stages need, and without learning it shrinks to that.
+ * One that was left open also shrinks to bound the memory.
+ * `filters` are those that the learner starts with. */
 gboolean ec_schedule_init(EcSchedule *self, const EcAudioStreamSetup *setup,
                           const EcFilterBank *filters, GError **error);

@@ -3,9 +3,11 @@
 #include <effcode/error.h>
 
 #include <math.h>
+#include <string.h>
 
 #include "audio/backlog.h"
 #include "audio/convolver.h"
+#include "audio/offset.h"
 #include "audio/schedule.h"
 #include "audio/tiles.h"
 #include "core/subnormals.h"
@@ -16,8 +18,12 @@
 /* At the end of a signal, input shorter than this share of a period goes under the last answer. */
 #define WORTH_A_LESSON 0.25
 
+#define OFFSET_PERIOD 65536U /* frames */
+
 struct EffcodeAudioStream {
     const char *kind;
+    void (*save)(gconstpointer owner, EcModelFile *file);
+    gconstpointer owner;
     EffcodeAudioParams params;
     EffcodeAudioInput input;
     guint channels[EFFCODE_MAX_CHANNELS];
@@ -29,13 +35,15 @@ struct EffcodeAudioStream {
     EcStage *stages[EC_MAX_STAGES];
     guint n_stages;
 
-    EcBacklog history; /* the chosen channels, up to n_fed */
-    gsize n_kept;      /* frames of it that a lesson or the filters may still need */
+    float offsets[EFFCODE_MAX_CHANNELS]; /* taken off each chosen channel as it arrives */
+    EcBacklog history;                   /* the chosen channels, up to n_fed */
+    gsize n_kept; /* frames of it that a lesson or the filters may still need */
     /* What waits for each stage, and after the last of them what is ready to read. */
     EcBacklog queues[EC_MAX_STAGES + 1];
 
     /* Times, in frames from the start of the signal. */
     gint64 n_fed;
+    gint64 n_centred;
     gint64 n_taught;
     gint64 n_filtered;
     gint64 next_answer; /* where the output of the next lesson's answer starts */
@@ -87,7 +95,7 @@ static void restart(EffcodeAudioStream *self)
     for (guint i = 0; i < self->n_stages; i++)
         self->stages[i]->class->flush(self->stages[i]);
     ec_backlog_drop(&self->history, self->history.length);
-    self->n_fed = self->n_taught = self->n_filtered = 0;
+    self->n_fed = self->n_centred = self->n_taught = self->n_filtered = 0;
     self->next_answer = (gint64)self->schedule.first_answer;
 }
 
@@ -98,6 +106,7 @@ static void allocate_signals(EffcodeAudioStream *self, const EcFilterBank *filte
 
     self->n_kept =
         MAX(schedule->history, schedule->look_ahead + ec_convolver_get_reach(self->convolver));
+    self->n_kept = MAX(self->n_kept, OFFSET_PERIOD);
     self->history = ec_backlog_new(filters->n_inputs, 2 * self->n_kept + batch);
     for (guint i = 0; i <= self->n_stages; i++)
         self->queues[i] =
@@ -109,6 +118,8 @@ EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError 
 {
     g_autoptr(EffcodeAudioStream) self = g_new(EffcodeAudioStream, 1);
     *self = (EffcodeAudioStream){.kind = setup->kind,
+                                 .save = setup->save,
+                                 .owner = setup->owner,
                                  .params = setup->params,
                                  .input = setup->input,
                                  .workers = setup->workers,
@@ -175,7 +186,8 @@ static void gather_tile(gpointer job, gsize tile, G_GNUC_UNUSED guint worker)
     for (gsize row = 0; row < transfer->planar.rows; row++)
         ec_signal_kernels()->gather(effcode_matrix_row(transfer->planar, row) + first,
                                     transfer->from + first * stride + self->channels[row], stride,
-                                    0, MIN(EC_TILE, transfer->planar.columns - first));
+                                    self->offsets[row],
+                                    MIN(EC_TILE, transfer->planar.columns - first));
 }
 
 static void scatter_tile(gpointer job, gsize tile, G_GNUC_UNUSED guint worker)
@@ -225,6 +237,19 @@ gsize effcode_audio_stream_read(EffcodeAudioStream *self, float *frames, gsize m
 }
 
 /* Learning */
+
+/* Looks for DC offsets before a signal's first lesson, and then before each that comes at least
+ * OFFSET_PERIOD later. */
+static void centre(EffcodeAudioStream *self)
+{
+    const gsize n_new = self->n_fed - self->n_centred;
+    if (self->n_centred > 0 && n_new < OFFSET_PERIOD)
+        return;
+    if (ec_remove_offsets(ec_backlog_view(&self->history), MIN(n_new, self->history.length),
+                          self->offsets, self->workers))
+        ec_convolver_forget_input(self->convolver);
+    self->n_centred = self->n_fed;
+}
 
 static void clear_cue(gpointer cue)
 {
@@ -323,6 +348,7 @@ void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gs
         filter_what_is_due(self);
         if (self->n_fed == next_lesson) {
             self->next_answer += (gint64)self->schedule.period;
+            centre(self);
             if (self->params.learn)
                 teach(self, self->next_answer);
             filter_what_is_due(self);
@@ -334,8 +360,10 @@ void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gs
 void effcode_audio_stream_drain(EffcodeAudioStream *self)
 {
     const EcFloatMode mode = ec_flush_subnormals();
-    if (is_worth_a_last_lesson(self))
+    if (is_worth_a_last_lesson(self)) {
+        centre(self);
         teach(self, self->n_fed);
+    }
     filter_up_to(self, self->n_fed);
     finish(self, TRUE);
     restart(self);
@@ -352,6 +380,7 @@ void effcode_audio_stream_reset(EffcodeAudioStream *self)
 {
     self->learner->class->reset(self->learner);
     self->has_model = FALSE;
+    memset(self->offsets, 0, sizeof self->offsets);
     effcode_audio_stream_flush(self);
 }
 
@@ -383,6 +412,8 @@ gboolean effcode_audio_stream_save(const EffcodeAudioStream *self, const char *p
     ec_model_file_set_tensor(file, "filters",
                              EC_SHAPE(filters->n_outputs, filters->n_inputs, filters->taps.columns),
                              filters->taps);
+    if (self->save != NULL)
+        self->save(self->owner, file);
     self->learner->class->save(self->learner, file);
     return ec_model_file_save(file, path, error);
 }

@@ -20,6 +20,9 @@ typedef struct {
     EcLearner *learner;
     gboolean has_model;             /* the learner starts from a model file */
     EcStage *stages[EC_MAX_STAGES]; /* in order; any may be NULL */
+    /* Adds the owner's settings to a model file. May be NULL. */
+    void (*save)(gconstpointer owner, EcModelFile *file);
+    gconstpointer owner;
 } EcAudioStreamSetup;
 
 EffcodeAudioParams ec_audio_params_defaults(void);

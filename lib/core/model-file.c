@@ -132,6 +132,14 @@ void ec_model_file_set_double(EcModelFile *self, const char *key, double value)
     ec_model_file_set_string(self, key, g_ascii_dtostr(text, sizeof text, value));
 }
 
+void ec_model_file_set_list(EcModelFile *self, const char *key, const guint *values, guint count)
+{
+    g_autoptr(GString) text = g_string_new("");
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%u", i > 0 ? "," : "", values[i]);
+    ec_model_file_set_string(self, key, text->str);
+}
+
 void ec_model_file_set_tensor(EcModelFile *self, const char *name, EcShape shape,
                               EffcodeMatrix values)
 {
@@ -181,6 +189,28 @@ gboolean ec_model_file_get_double(const EcModelFile *self, const char *key, doub
         return ec_model_file_refuse(self, error, "is damaged: \"%s\" is not a number", key);
     *value = number;
     return TRUE;
+}
+
+gboolean ec_model_file_get_list(const EcModelFile *self, const char *key, guint limit, guint least,
+                                guint most, guint *values, guint *count, GError **error)
+{
+    const char *text = ec_model_file_get_string(self, key, error);
+    if (text == NULL)
+        return FALSE;
+    g_auto(GStrv) items = g_strsplit(text, ",", (int)most + 1);
+    const guint n_items = g_strv_length(items);
+    gboolean valid = n_items >= least && n_items <= most;
+    for (guint i = 0; valid && i < n_items; i++) {
+        guint64 number = 0;
+        valid = g_ascii_string_to_unsigned(items[i], 10, 0, limit - 1, &number, NULL);
+        values[i] = number;
+    }
+    if (count != NULL)
+        *count = n_items;
+    return valid ||
+           ec_model_file_refuse(self, error,
+                                "is damaged: \"%s\" is not a list of %u to %u numbers below %u",
+                                key, least, most, limit);
 }
 
 const EcTensor *ec_model_file_get_tensor(const EcModelFile *self, const char *name, EcShape wanted,

@@ -43,6 +43,7 @@ gboolean ec_model_file_save(const EcModelFile *self, const char *path, GError **
 void ec_model_file_set_string(EcModelFile *self, const char *key, const char *value);
 void ec_model_file_set_count(EcModelFile *self, const char *key, gsize value);
 void ec_model_file_set_double(EcModelFile *self, const char *key, double value);
+void ec_model_file_set_list(EcModelFile *self, const char *key, const guint *values, guint count);
 void ec_model_file_set_matrix(EcModelFile *self, const char *name, EffcodeMatrix matrix);
 
 /* Stores the elements of `values`, row by row, under a `shape` of as many elements. */
@@ -55,6 +56,10 @@ gboolean ec_model_file_get_count(const EcModelFile *self, const char *key, gsize
                                  gsize *value, GError **error);
 gboolean ec_model_file_get_double(const EcModelFile *self, const char *key, double *value,
                                   GError **error);
+
+/* Reads from `least` to `most` numbers, each below `limit`. `count` may be NULL. */
+gboolean ec_model_file_get_list(const EcModelFile *self, const char *key, guint limit, guint least,
+                                guint most, guint *values, guint *count, GError **error);
 
 /* Refuses a tensor whose shape is not `wanted`, and names both shapes. */
 const EcTensor *ec_model_file_get_tensor(const EcModelFile *self, const char *name, EcShape wanted,

@@ -115,10 +115,31 @@ static void multiply_spectra(float *to, const EcSpectrumTerm *terms, gsize n_ter
     }
 }
 
+static EcLevel measure(const float *from, gsize n)
+{
+    const gsize run = 1024; /* summed in floats, which lose little over so few */
+    EcLevel total = {0};
+    for (gsize first = 0; first < n; first += run) {
+        const gsize end = MIN(first + run, n);
+        Vec sum = {0};
+        Vec squares = {0};
+        for (gsize t = first; t < end; t += VEC_LANES) {
+            const Vec v =
+                t + VEC_LANES <= end ? vec_load(from + t) : load_lanes(from + t, 1, end - t);
+            sum += v;
+            squares += v * v;
+        }
+        total.mean += vec_sum(sum);
+        total.mean_square += vec_sum(squares);
+    }
+    return (EcLevel){total.mean / (double)n, total.mean_square / (double)n};
+}
+
 const EcSignalKernels EC_KERNEL_TABLE(ec_signal_kernels) = {
     .gather = gather,
     .scatter = scatter,
     .mix = mix,
     .fade = fade,
     .multiply_spectra = multiply_spectra,
+    .measure = measure,
 };

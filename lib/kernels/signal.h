@@ -24,6 +24,11 @@ typedef struct {
 } EcSpectrumTerm;
 
 typedef struct {
+    double mean;
+    double mean_square;
+} EcLevel;
+
+typedef struct {
     /* to[t] = from[t * stride] - offset, or 0 for a sample that is NaN or past the largest. */
     void (*gather)(float *to, const float *from, gsize stride, float offset, gsize n);
     /* to[t * stride] = from[t] */
@@ -34,6 +39,8 @@ typedef struct {
     void (*fade)(float *to, const float *from, gsize position, gsize length, gsize n);
     /* to = sum over terms of signal * filter; `n` floats, a multiple of EC_SPECTRUM_STEP. */
     void (*multiply_spectra)(float *to, const EcSpectrumTerm *terms, gsize n_terms, gsize n);
+    /* The level of n > 0 samples. */
+    EcLevel (*measure)(const float *from, gsize n);
 } EcSignalKernels;
 
 EC_DECLARE_KERNELS(EcSignalKernels, ec_signal_kernels)

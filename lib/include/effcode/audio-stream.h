@@ -5,7 +5,8 @@
  * as long as the input and aligned with it to the sample. It depends on the samples and settings
  * alone, not on how they were cut into calls nor on the number of threads.
  *
- * Samples are interleaved floats with full scale at 1. NaN and infinite ones count as zero.
+ * Samples are interleaved floats with full scale at 1. NaN, infinite ones and those past 2^24 count
+ * as zero. An evident DC offset is taken off the input.
  *
  * Thread safety: one thread at a time per stream. Streams are independent of each other. */
 #pragma once
@@ -29,7 +30,9 @@ typedef struct {
 
 /* The settings that every audio learner has. */
 typedef struct {
-    gboolean learn;  /* keep adapting */
+    /* Keep adapting. A stream that starts without it has only the latency that its filters need,
+     * and if it has no model either, it passes its first channels through. */
+    gboolean learn;
     double memory;   /* seconds of the past that the statistics cover */
     double latency;  /* ms of look-ahead, or EFFCODE_LATENCY_AUTO */
     guint n_threads; /* 0 is one per core */

@@ -1,0 +1,22 @@
+/* What the separator needs of each of its learners. */
+#pragma once
+
+#include <effcode/separator.h>
+
+#include "audio/learner.h"
+#include "core/workers.h"
+
+/* What a learner is made from. */
+typedef struct {
+    const EffcodeSeparatorParams *params; /* valid, with n_mics and n_sources filled in */
+    guint rate;
+    EcWorkers *workers;
+    const EcModelFile *model; /* or NULL; its numbers of microphones and sources fit */
+} EcSeparatorSetup;
+
+/* The first member of each. The first n_sources outputs of its filters are the sources. */
+typedef struct {
+    EcLearner learner;
+    /* The learner keeps this up to date. Here heard_at counts microphones, not input channels. */
+    EffcodeSeparatorStatus status;
+} EcSeparatorLearner;
