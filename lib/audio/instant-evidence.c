@@ -11,8 +11,8 @@
 #define MIN_FRAME 32
 #define MAX_FRAME 1024
 /* These bound the work on a lesson, whatever its length and rate. */
-#define MAX_TRANSFORMED (1 << 17) /* samples per channel */
-#define MAX_SPECTRAL_TILES 1536
+#define MAX_TRANSFORMED (1 << 18) /* samples per channel */
+#define MAX_SPECTRAL_TILES 2048
 #define MAX_WAVEFORM_TILES 1024
 #define WAVEFORM_TILES_PER_FRAME 4
 /* A tile with this share of the mean power, or more, has full weight. */
@@ -47,8 +47,8 @@ static void keep_lags(EcEvidence *self, const EffcodeSeparatorParams *params, gu
     guint scaled[G_N_ELEMENTS(default_lags)];
     EffcodeCovarianceParams wanted = {self->memory, params->n_lags, params->lags};
 
-    self->lags_chosen = params->n_lags > 0;
-    if (!self->lags_chosen) {
+    self->keeps_spectra = params->n_lags == 0 || params->method == EFFCODE_SEPARATOR_AMUSE;
+    if (params->n_lags == 0) {
         self->emphasis_lag = (gsize)fmax(round(rate / LAG_RATE), 1);
         for (gsize i = 0; i < G_N_ELEMENTS(scaled); i++)
             scaled[i] = default_lags[i] * self->emphasis_lag;
@@ -65,6 +65,7 @@ EcEvidence *ec_evidence_new(const EffcodeSeparatorParams *params, guint rate)
 
     self->window = hann_window(rate);
     self->memory = fmax(params->stream.memory * rate, (double)self->window.columns);
+    self->keeps_spectra = TRUE;
     self->gate = ec_gate_new(rate);
     self->n_dimensions = MAX(params->n_sources + 2, MIN_DIMENSIONS);
     self->covariance = effcode_covariance_new(&(EffcodeCovarianceParams){.memory = self->memory},
@@ -142,10 +143,10 @@ typedef struct {
 /* Windows `work->centred` in place. The real and imaginary parts of a bin are two samples. */
 static void offer_spectra(EcEvidence *self, const Workspace *work)
 {
-    const gsize size = self->window.columns, n_tiles = size / EC_TILE;
+    const gsize size = self->window.columns, n_tiles = size / EC_TILE_WIDTH;
     const EcFft *fft = ec_fft_get(size);
     const EffcodeMatrix above_dc = effcode_matrix_columns(work->spectra, 2, size);
-    float powers[MAX_FRAME / EC_TILE] = {0};
+    float powers[MAX_FRAME / EC_TILE_WIDTH] = {0};
 
     for (gsize m = 0; m < work->centred.rows; m++) {
         float *restrict signal = effcode_matrix_row(work->centred, m);
@@ -158,7 +159,8 @@ static void offer_spectra(EcEvidence *self, const Workspace *work)
         ec_moment_kernels()->correlate_tiles(effcode_matrix_row(work->white, i),
                                              effcode_matrix_row(work->white, i), powers, n_tiles);
     for (gsize k = 0; k < n_tiles; k++)
-        ec_reservoir_offer(self->spectra, effcode_matrix_columns(above_dc, k * EC_TILE, EC_TILE),
+        ec_reservoir_offer(self->spectra,
+                           effcode_matrix_columns(above_dc, k * EC_TILE_WIDTH, EC_TILE_WIDTH),
                            fminf(powers[k] / (LOUD * (float)work->white.rows), 1));
 }
 
@@ -176,12 +178,13 @@ static void offer_frame(EcEvidence *self, const Workspace *work, EffcodeMatrix s
             to[t] = from[t] - mean;
     }
     if (self->waveforms != NULL) {
-        const gsize n_tiles = MIN(n, span.end - span.first) / EC_TILE;
+        const gsize n_tiles = MIN(n, span.end - span.first) / EC_TILE_WIDTH;
         const gsize step = MAX(n_tiles / WAVEFORM_TILES_PER_FRAME, 1);
         ec_reservoir_age(self->waveforms, age);
         for (gsize k = 1; k <= n_tiles; k += step)
-            ec_reservoir_offer(self->waveforms,
-                               effcode_matrix_columns(work->centred, n - k * EC_TILE, EC_TILE), 1);
+            ec_reservoir_offer(
+                self->waveforms,
+                effcode_matrix_columns(work->centred, n - k * EC_TILE_WIDTH, EC_TILE_WIDTH), 1);
     }
     ec_reservoir_age(self->spectra, age);
     if (n == size)
@@ -230,7 +233,7 @@ gboolean ec_evidence_gather(EcEvidence *self, const EcLesson *lesson)
     if (n_sound == 0)
         return FALSE;
     whiten(self);
-    if (self->whitening.rank > 0 && !self->lags_chosen)
+    if (self->whitening.rank > 0 && self->keeps_spectra)
         offer_frames(self, lesson->samples, sound, n_sound);
     return self->whitening.rank > 0;
 }

@@ -22,7 +22,7 @@ typedef struct {
     EffcodeCovariance *lagged;
     gsize n_lags;
     /* Tiles of short-time spectra, each one frame by a few bins, the louder the likelier. In most
-     * of them some source is all but absent. Empty if the user chose the lags. */
+     * of them some source is all but absent. Empty for SOBI on the user's own lags. */
     EcReservoir *spectra;
     EcReservoir *waveforms; /* tiles of plain samples, for ICA */
 
@@ -30,8 +30,8 @@ typedef struct {
     EcGate gate;
     double memory; /* frames */
     gsize n_dimensions;
-    gsize emphasis_lag;   /* 0 for none */
-    gboolean lags_chosen; /* by the user */
+    gsize emphasis_lag; /* 0 for none */
+    gboolean keeps_spectra;
     EffcodeMatrix window; /* [1, frame] */
 } EcEvidence;
 

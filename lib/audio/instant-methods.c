@@ -14,6 +14,11 @@
 /* Well under what chance leaves between two sources in a full reservoir. */
 #define JOINT_TOLERANCE 1e-6
 #define ICA_TOLERANCE 0.1
+/* What ICA needs to get through its stages from a start that may be far off. */
+#define LEAST_COLD_ROUNDS 24
+/* The weight of all the lags against that of all the tiles. Where sources come and go, the tiles
+ * decide even so. Where they are steady tones, whose harmonics share tiles, the lags must. */
+#define LAG_WEIGHT 50
 /* A lagged covariance is shrunk by this, lest the ends of a stretch push it past the plain one. */
 #define LAG_SHRINK 0.99
 /* An ICA shape below this is a Gaussian's, give or take chance and the leaning to loud tiles. */
@@ -45,52 +50,67 @@ static EffcodeMatrix64 lagged_covariance(const EcEvidence *evidence, gsize index
     return ec_congruence(filters, covariance);
 }
 
-/* Twice the negative log-likelihood of the spectra, if each source is Gaussian within a tile. */
-static double spectral_cost(const EcInstantJob *job, EffcodeMatrix64 demixing)
+/* Twice the negative log-likelihood of the spectra, if each source is Gaussian within a tile, is
+ * the sum of these `costs`, one for each row, less 2 log |det demixing|. */
+static void cost_rows(const EcInstantJob *job, EffcodeMatrix64 demixing, double *costs)
 {
     g_auto(EffcodeMatrix64) filters = ec_product(demixing, job->whitening);
     g_auto(EffcodeMatrix) sources = filter_tiles(filters, job->evidence->spectra);
-    g_auto(EffcodeMatrix) powers = effcode_matrix_new(sources.rows, sources.columns / EC_TILE);
-    double cost = -2 * ec_log_determinant(demixing);
+    g_auto(EffcodeMatrix) powers =
+        effcode_matrix_new(sources.rows, sources.columns / EC_TILE_WIDTH);
 
     for (gsize i = 0; i < sources.rows; i++) {
         const float *source = effcode_matrix_row(sources, i);
         float *power = effcode_matrix_row(powers, i);
         ec_moment_kernels()->correlate_tiles(source, source, power, powers.columns);
+        costs[i] = 0;
         for (gsize k = 0; k < powers.columns; k++)
-            cost += logf(power[k] + (float)ABSENT) / (double)powers.columns;
+            costs[i] += logf(power[k] + (float)ABSENT) / (double)powers.columns;
     }
-    return cost;
 }
 
-/* Two sources part only if their eigenvalues do. */
-static double least_gap(const double *values, gsize n)
+/* Puts `row` in place of the row of `demixing` where that lowers the cost most, if anywhere. In
+ * place of row i it multiplies the determinant by element i of row demixing^-1. */
+static void adopt_if_better(EffcodeMatrix64 demixing, double *costs, EffcodeMatrix64 row,
+                            double cost)
 {
-    double gap = INFINITY;
-    for (gsize i = 1; i < n; i++)
-        gap = fmin(gap, values[i - 1] - values[i]);
-    return gap;
+    g_auto(EffcodeMatrix64) inverse = ec_inverse(demixing);
+    g_auto(EffcodeMatrix64) factors = ec_product(row, inverse);
+    double best_gain = 0;
+    gsize best = 0;
+
+    for (gsize i = 0; i < demixing.rows; i++) {
+        const double gain = costs[i] - cost + 2 * log(fabs(factors.data[i]));
+        if (gain > best_gain) {
+            best_gain = gain;
+            best = i;
+        }
+    }
+    if (best_gain > 0) {
+        effcode_matrix64_copy(effcode_matrix64_rows(demixing, best, 1), row);
+        costs[best] = cost;
+    }
 }
 
-/* Solves at each lag and keeps the best: by the spectra, or without them by the eigenvalues. */
+/* An eigenvector is only as good as its eigenvalue is far from the others, and no one lag sets all
+ * the sources apart. So each source takes its filter from the lag that suits it. */
 void ec_instant_amuse(const EcInstantJob *job)
 {
     const gsize rank = job->demixing.rows;
-    const gboolean has_spectra = ec_reservoir_get(job->evidence->spectra).columns > 0;
     g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
     g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, unlagged);
-    double least_cost = INFINITY;
+    double costs[EFFCODE_MAX_CHANNELS], new_costs[EFFCODE_MAX_CHANNELS];
 
     for (gsize i = 0; i < job->evidence->n_lags && whitening.rank == rank; i++) {
         g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, job->whitening);
         g_auto(EffcodeEigen) eigen = effcode_eigen_solve(lagged, &whitening);
         ec_normalise_rows(eigen.filters);
-        const double cost =
-            has_spectra ? spectral_cost(job, eigen.filters) : -least_gap(eigen.values, rank);
-        if (cost < least_cost) {
-            least_cost = cost;
+        cost_rows(job, eigen.filters, i == 0 ? costs : new_costs);
+        if (i == 0)
             effcode_matrix64_copy(job->demixing, eigen.filters);
-        }
+        for (gsize r = 0; r < rank && i > 0; r++)
+            adopt_if_better(job->demixing, costs, effcode_matrix64_rows(eigen.filters, r, 1),
+                            new_costs[r]);
     }
 }
 
@@ -154,10 +174,10 @@ static void add_tile_covariances(EffcodeMatrix white, EffcodeMatrix matrices)
 }
 
 /* Diagonalises the covariances of the tiles, and of the lags if there are any, by their likelihood.
- * The two sets weigh the same: the lags part steady sources, the tiles those that come and go. */
+ */
 static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white)
 {
-    const gsize n_tiles = white.columns / EC_TILE, n_sides = 2 * job->evidence->n_lags;
+    const gsize n_tiles = white.columns / EC_TILE_WIDTH, n_sides = 2 * job->evidence->n_lags;
     g_auto(EffcodeMatrix) matrices = effcode_matrix_new(white.rows * white.rows, n_tiles + n_sides);
     g_autofree float *weights = g_new(float, matrices.columns);
     const EffcodeJointParams params = {.criterion = EFFCODE_JOINT_LIKELIHOOD,
@@ -169,7 +189,7 @@ static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white
     if (n_sides > 0)
         add_lag_covariances(job, effcode_matrix_columns(matrices, n_tiles, n_sides));
     for (gsize k = 0; k < matrices.columns; k++)
-        weights[k] = 1 / (float)(k < n_tiles ? n_tiles : n_sides);
+        weights[k] = k < n_tiles ? 1 / (float)n_tiles : LAG_WEIGHT / (float)n_sides;
     effcode_diagonalise_jointly(&params, matrices, weights, job->demixing);
 }
 
@@ -182,41 +202,44 @@ void ec_instant_sobi(const EcInstantJob *job)
     diagonalise_covariances(job, white);
 }
 
-/* Separates further the sources that `rows` give, and leaves them of unit length. */
-static void run_ica(const EcInstantJob *job, EcReservoir *reservoir, double degrees_of_freedom,
-                    EffcodeMatrix64 rows, double *shapes)
+/* Separates further the sources that `rows` give, by their waveforms. */
+static void separate_waveforms(const EcInstantJob *job, EffcodeMatrix64 rows)
 {
-    const EffcodeIcaParams params = {.degrees_of_freedom = degrees_of_freedom,
-                                     .max_rounds = job->max_rounds,
-                                     .tolerance = ICA_TOLERANCE};
     g_auto(EffcodeMatrix64) span = ec_orthonormalised(rows);
     g_auto(EffcodeMatrix64) whitening = ec_product(span, job->whitening);
-    g_auto(EffcodeMatrix) white = filter_tiles(whitening, reservoir);
+    g_auto(EffcodeMatrix) white = filter_tiles(whitening, job->evidence->waveforms);
     g_auto(EffcodeMatrix64) within = ec_product_transposed(rows, span);
+    EffcodeIcaParams params = effcode_ica_defaults();
 
-    ec_ica_solve(&params, job->workers, white, within, shapes);
+    params.max_rounds = MAX(job->max_rounds, LEAST_COLD_ROUNDS);
+    params.tolerance = ICA_TOLERANCE;
+    ec_ica_solve(&params, job->workers, white, within, NULL);
     g_auto(EffcodeMatrix64) result = ec_product(within, span);
     effcode_matrix64_copy(rows, result);
 }
 
-/* Sound is sparsest in its spectra, which a Cauchy density fits. But a transform makes steady noise
- * Gaussian, whatever its own density, so sources that look so are parted by their waveforms. */
+/* Sound is sparsest in its spectra, which a Cauchy density fits. The tiles' covariances bring it
+ * near the answer in a few cheap sweeps. But a transform makes steady noise Gaussian, whatever its
+ * own density, so the sources that look so are parted by their waveforms. */
 void ec_instant_ica(const EcInstantJob *job)
 {
     const gsize rank = job->demixing.rows;
+    const EffcodeIcaParams params = {.degrees_of_freedom = 1,
+                                     .max_rounds = job->max_rounds,
+                                     .tolerance = ICA_TOLERANCE,
+                                     .warm = TRUE};
     g_auto(EffcodeMatrix) white = filter_tiles(job->whitening, job->evidence->spectra);
-    diagonalise_covariances(job, white);
-    g_auto(EffcodeMatrix64) all = effcode_matrix64_duplicate(job->demixing);
     double shapes[EFFCODE_MAX_CHANNELS];
     gsize n_gaussian = 0, n_parted = 0;
 
-    run_ica(job, job->evidence->spectra, 1, all, shapes);
+    diagonalise_covariances(job, white);
+    g_auto(EffcodeMatrix64) found = effcode_matrix64_duplicate(job->demixing);
+    ec_ica_solve(&params, job->workers, white, found, shapes);
     for (gsize i = 0; i < rank; i++) {
         const gsize place = shapes[i] < NEARLY_GAUSSIAN ? n_gaussian++ : rank - ++n_parted;
         effcode_matrix64_copy(effcode_matrix64_rows(job->demixing, place, 1),
-                              effcode_matrix64_rows(all, i, 1));
+                              effcode_matrix64_rows(found, i, 1));
     }
     if (n_gaussian > 1)
-        run_ica(job, job->evidence->waveforms, effcode_ica_defaults().degrees_of_freedom,
-                effcode_matrix64_rows(job->demixing, 0, n_gaussian), NULL);
+        separate_waveforms(job, effcode_matrix64_rows(job->demixing, 0, n_gaussian));
 }

@@ -17,7 +17,7 @@ struct EcReservoir {
     gsize max_tiles;
     gsize n_tiles;       /* the slots in use are the first ones */
     Entry *heap;         /* [n_tiles], the first to expire at the root */
-    EffcodeMatrix tiles; /* [n_channels, max_tiles * EC_TILE] */
+    EffcodeMatrix tiles; /* [n_channels, max_tiles * EC_TILE_WIDTH] */
 };
 
 EcReservoir *ec_reservoir_new(gsize n_channels, gsize max_tiles, guint32 seed)
@@ -27,7 +27,7 @@ EcReservoir *ec_reservoir_new(gsize n_channels, gsize max_tiles, guint32 seed)
                           .max_tiles = max_tiles,
                           .heap = g_new(Entry, max_tiles),
                           /* One tile more keeps the rows out of each other's cache sets. */
-                          .tiles = effcode_matrix_new(n_channels, (max_tiles + 1) * EC_TILE)};
+                          .tiles = effcode_matrix_new(n_channels, (max_tiles + 1) * EC_TILE_WIDTH)};
     return self;
 }
 
@@ -41,7 +41,7 @@ void ec_reservoir_free(EcReservoir *self)
 
 static EffcodeMatrix slot_view(const EcReservoir *self, gsize slot)
 {
-    return effcode_matrix_columns(self->tiles, slot * EC_TILE, EC_TILE);
+    return effcode_matrix_columns(self->tiles, slot * EC_TILE_WIDTH, EC_TILE_WIDTH);
 }
 
 static void push(EcReservoir *self, Entry entry)
@@ -111,5 +111,5 @@ static void drop_expired(EcReservoir *self)
 EffcodeMatrix ec_reservoir_get(EcReservoir *self)
 {
     drop_expired(self);
-    return effcode_matrix_columns(self->tiles, 0, self->n_tiles * EC_TILE);
+    return effcode_matrix_columns(self->tiles, 0, self->n_tiles * EC_TILE_WIDTH);
 }

@@ -14,10 +14,10 @@ void ec_reservoir_free(EcReservoir *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcReservoir, ec_reservoir_free)
 
-/* `tile` is [n_channels, EC_TILE]. */
+/* `tile` is [n_channels, EC_TILE_WIDTH]. */
 void ec_reservoir_offer(EcReservoir *self, EffcodeMatrix tile, float weight);
 
 void ec_reservoir_age(EcReservoir *self, double age);
 
-/* A view of the tiles held, [n_channels, n_tiles * EC_TILE], in no order. */
+/* A view of the tiles held, [n_channels, n_tiles * EC_TILE_WIDTH], in no order. */
 EffcodeMatrix ec_reservoir_get(EcReservoir *self);

@@ -1,4 +1,4 @@
-/* The inner loops of ICA and of joint diagonalisation. Every `n` is a multiple of EC_TILE. */
+/* The inner loops of ICA and of joint diagonalisation. Every `n` is a multiple of EC_TILE_WIDTH. */
 #pragma once
 
 #include "kernels/moments.h"

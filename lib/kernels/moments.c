@@ -138,9 +138,9 @@ static void correlate_tiles(const float *a, const float *b, float *means, gsize 
 {
     for (gsize k = 0; k < n_tiles; k++) {
         Vec sum = {0};
-        for (gsize t = 0; t < EC_TILE; t += VEC_LANES)
-            sum += vec_load(a + k * EC_TILE + t) * vec_load(b + k * EC_TILE + t);
-        means[k] += vec_sum(sum) / EC_TILE;
+        for (gsize t = 0; t < EC_TILE_WIDTH; t += VEC_LANES)
+            sum += vec_load(a + k * EC_TILE_WIDTH + t) * vec_load(b + k * EC_TILE_WIDTH + t);
+        means[k] += vec_sum(sum) / EC_TILE_WIDTH;
     }
 }
 

@@ -9,7 +9,7 @@
 #include "kernels/cpu.h"
 
 /* Samples in a tile: a multiple of every level's lanes. */
-#define EC_TILE 16
+#define EC_TILE_WIDTH 16
 
 typedef struct {
     /* to = from less its mean, which is returned. A constant gives exact zeros. n > 0. */

@@ -11,6 +11,8 @@
 /* The least eigenvalue allowed in a block of the preconditioner. */
 #define MIN_CURVATURE 0.05
 #define MAX_HALVINGS 6
+/* Times the tolerance, for the stages before the last. */
+#define EARLY_SLACK 4
 /* A source's density is never narrower than this share of its variance. Else one that is mostly
  * digital silence would have no best scale. */
 #define NARROWEST 1e-4F
@@ -220,13 +222,13 @@ static gboolean search_line(Search *search, EffcodeMatrix64 step, guint max_roun
 }
 
 /* Returns whether it converged. Chance alone gives -gradient . step about n^2 / n_samples. */
-static gboolean descend(Search *search, const EffcodeIcaParams *params)
+static gboolean descend(Search *search, double tolerance, guint max_rounds)
 {
     const double enough =
-        pow(params->tolerance * (double)search->white.rows, 2) / (double)search->white.columns;
+        pow(tolerance * (double)search->white.rows, 2) / (double)search->white.columns;
 
     restart(search);
-    while (search->n_rounds < params->max_rounds && isfinite(search->fit.loss)) {
+    while (search->n_rounds < max_rounds && isfinite(search->fit.loss)) {
         if (switch_densities(search)) {
             restart(search);
             continue;
@@ -234,13 +236,35 @@ static gboolean descend(Search *search, const EffcodeIcaParams *params)
         g_auto(EffcodeMatrix64) step = choose_direction(search);
         if (-ec_inner(search->fit.gradient, step) < enough)
             return TRUE;
-        if (search_line(search, step, params->max_rounds))
+        if (search_line(search, step, max_rounds))
             continue;
         if (search->n_secants == 0) /* floats cannot show a lower loss */
-            return search->n_rounds < params->max_rounds;
+            return search->n_rounds < max_rounds;
         forget_secants(search, 0);
     }
     return FALSE;
+}
+
+/* A narrow density has a false optimum wherever a mixture happens to be sparse. A broad one has
+ * none, and leaves the next stage near the true one. */
+static gboolean descend_in_stages(Search *search, const EffcodeIcaParams *params)
+{
+    static const float bowls[] = {0.3F, 0.01F, NARROWEST};
+    const gsize last = G_N_ELEMENTS(bowls) - 1;
+    gboolean converged = FALSE;
+
+    for (gsize stage = params->warm ? last : 0; stage <= last; stage++) {
+        if (search->n_rounds >= params->max_rounds)
+            return FALSE;
+        search->heavy.bowl = bowls[stage];
+        for (gsize i = 0; i < search->white.rows; i++) {
+            if (search->densities[i].tail > 0)
+                search->densities[i] = search->heavy;
+        }
+        converged = descend(search, params->tolerance * (stage == last ? 1 : EARLY_SLACK),
+                            params->max_rounds);
+    }
+    return converged;
 }
 
 EffcodeIcaOutcome ec_ica_solve(const EffcodeIcaParams *params, EcWorkers *workers,
@@ -252,7 +276,7 @@ EffcodeIcaOutcome ec_ica_solve(const EffcodeIcaParams *params, EcWorkers *worker
 
     for (gsize i = 0; i < n && shapes != NULL; i++)
         shapes[i] = 0;
-    if (n == 0 || white.columns == 0)
+    if (n == 0 || white.columns == 0 || params->max_rounds == 0)
         return (EffcodeIcaOutcome){0};
 
     g_autoptr(EcLikelihood) likelihood = ec_likelihood_new(white, workers);
@@ -260,7 +284,7 @@ EffcodeIcaOutcome ec_ica_solve(const EffcodeIcaParams *params, EcWorkers *worker
     g_autofree double *margins = g_new(double, n);
     Search search = {.white = white,
                      .likelihood = likelihood,
-                     .heavy = {.tail = (float)params->degrees_of_freedom + 1, .bowl = NARROWEST},
+                     .heavy = {.tail = (float)params->degrees_of_freedom + 1},
                      .densities = densities,
                      .margins = margins,
                      .demixing = demixing};
@@ -269,7 +293,7 @@ EffcodeIcaOutcome ec_ica_solve(const EffcodeIcaParams *params, EcWorkers *worker
         margins[i] = 1 / sqrt((double)white.columns);
     }
 
-    const gboolean converged = descend(&search, params);
+    const gboolean converged = descend_in_stages(&search, params);
     for (gsize i = 0; i < n && shapes != NULL && isfinite(search.fit.loss); i++)
         shapes[i] = densities[i].tail > 0 ? stability(&search.fit, i) : -stability(&search.fit, i);
     ec_normalise_rows(demixing);

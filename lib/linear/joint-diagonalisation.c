@@ -50,7 +50,8 @@ static EffcodeMatrix transform_all(EffcodeMatrix64 demixing, EffcodeMatrix matri
     const gsize n = demixing.rows;
     g_auto(EffcodeMatrix) weights = effcode_matrix64_to_floats(demixing);
     g_auto(EffcodeMatrix) column = effcode_matrix_new(n, matrices.columns);
-    const EffcodeMatrix padded = effcode_matrix_new(n * n, ec_round_up(matrices.columns, EC_TILE));
+    const EffcodeMatrix padded =
+        effcode_matrix_new(n * n, ec_round_up(matrices.columns, EC_TILE_WIDTH));
     const EffcodeMatrix result = effcode_matrix_columns(padded, 0, matrices.columns);
 
     for (gsize r = 0; r < n; r++)
@@ -65,7 +66,7 @@ static EffcodeMatrix transform_all(EffcodeMatrix64 demixing, EffcodeMatrix matri
 
 static EffcodeMatrix normalised_weights(const float *weights, gsize n_matrices)
 {
-    const EffcodeMatrix result = effcode_matrix_new(1, ec_round_up(n_matrices, EC_TILE));
+    const EffcodeMatrix result = effcode_matrix_new(1, ec_round_up(n_matrices, EC_TILE_WIDTH));
     double total = 0;
 
     for (gsize k = 0; k < n_matrices; k++)

@@ -78,7 +78,7 @@ void ec_likelihood_free(EcLikelihood *self)
 
 static void sum_block(const Pass *pass, EffcodeMatrix white, guint worker, Sums *sums)
 {
-    const gsize n = white.rows, padded = ec_round_up(white.columns, EC_TILE);
+    const gsize n = white.rows, padded = ec_round_up(white.columns, EC_TILE_WIDTH);
     const EffcodeMatrix scratch = effcode_matrix_columns(pass->self->scratch, 0, white.columns);
     EffcodeMatrix arrays[N_ARRAYS];
 

@@ -232,6 +232,15 @@ void effcode_covariance_skip(EffcodeCovariance *self, gsize n_samples)
     self->done = self->end = 0;
 }
 
+void effcode_covariance_forget(EffcodeCovariance *self, double factor)
+{
+    g_return_if_fail(factor >= 0 && factor <= 1);
+
+    settle(self);
+    for (gsize i = 0; i < self->n_pairs; i++)
+        scale_pairs(&self->pairs[i], factor);
+}
+
 void effcode_covariance_reset(EffcodeCovariance *self)
 {
     for (gsize i = 0; i < self->n_pairs; i++) {

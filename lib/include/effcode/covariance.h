@@ -40,6 +40,10 @@ EFFCODE_API void effcode_covariance_feed(EffcodeCovariance *self, EffcodeMatrix 
  */
 EFFCODE_API void effcode_covariance_skip(EffcodeCovariance *self, gsize n_samples);
 
+/* Multiplies the weight of all that was fed so far by `factor`, from 0 to 1. With an infinite
+ * memory, this lets the caller forget in steps of its own. */
+EFFCODE_API void effcode_covariance_forget(EffcodeCovariance *self, double factor);
+
 /* Forgets everything. */
 EFFCODE_API void effcode_covariance_reset(EffcodeCovariance *self);
 

@@ -19,6 +19,9 @@ typedef struct {
     guint max_rounds; /* passes over the samples */
     /* It ends when the next step is this share of the error that so many samples leave anyway. */
     double tolerance;
+    /* The start is near the answer, as the last result is on data that have changed little. If not,
+     * the densities start broad and are narrowed in stages, which avoids false optima. */
+    gboolean warm;
     guint n_threads; /* 0 is one per core */
 } EffcodeIcaParams;
 
