@@ -123,11 +123,6 @@ EcSeparatorLearner *ec_instant_learner_new(const EcSeparatorSetup *setup,
                              .rate = setup->rate,
                              .workers = setup->workers};
     self->params.method = method;
-    /* A lagged product needs its earlier sample in the same lesson. */
-    for (guint i = 0; i < self->params.n_lags; i++)
-        self->base.learner.history =
-            MAX(self->base.learner.history, PERIOD + (self->params.lags[i] + 1.0) / self->rate);
-
     reset(&self->base.learner);
     if (setup->model != NULL && !load(self, setup->model, error)) {
         free_learner(&self->base.learner);

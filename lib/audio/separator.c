@@ -11,8 +11,8 @@
 
 #define KIND "separator"
 
-/* Seconds. Sounds are not correlated over longer, and every lesson has to span the lag. */
-#define LONGEST_LAG 10
+/* Samples, of which each microphone has to keep twice as many. */
+#define LONGEST_LAG 1048576.0
 
 /* Seconds of latency from which `select` takes a share to look ahead. */
 #define AMPLE_LATENCY 1.0
@@ -115,7 +115,7 @@ static gboolean check_mics(const EffcodeSeparatorParams *params, guint n_channel
 
 static gboolean check_lags(const EffcodeSeparatorParams *params, guint rate, GError **error)
 {
-    const double longest = MIN(LONGEST_LAG, params->stream.memory / 2) * rate;
+    const double longest = MIN(LONGEST_LAG, params->stream.memory * rate / 2);
     if (params->n_lags > 0 && params->method != EFFCODE_SEPARATOR_AMUSE &&
         params->method != EFFCODE_SEPARATOR_SOBI)
         return REFUSE(error, SETTINGS,

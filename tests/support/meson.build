@@ -1,1 +1,10 @@
-support_dep = declare_dependency(include_directories: include_directories('..'))
+support_includes = include_directories('..')
+support_dep = declare_dependency(
+  link_with: static_library(
+    'support',
+    files('scenes.c', 'scores.c', 'streams.c'),
+    include_directories: support_includes,
+    dependencies: effcode_internal_dep,
+  ),
+  include_directories: support_includes,
+)
