@@ -1,0 +1,21 @@
+#include "draw/theme.h"
+
+const EcTheme ec_theme = {
+    .background = 0x14161d,
+    .panel = 0x1e222c,
+    .rule = 0x434a5a,
+    .warning_panel = 0x3a2d12,
+    .radius = 5,
+    .title = {.size = 28, .colour = 0xf4f6fa, .bold = TRUE},
+    .heading = {.size = 17, .colour = 0xe6e9f0, .bold = TRUE},
+    .note = {.size = 16, .colour = 0x9ba4b5},
+    .tick = {.size = 14, .colour = 0x9ba4b5},
+    .warning = {.size = 16, .colour = 0xffd27a},
+};
+
+EcColour ec_series_colour(guint index)
+{
+    static const EcColour colours[] = {0x56b9f2, 0xf6a94a, 0x5fd39b, 0xf27e9d,
+                                       0xb49bf7, 0xe5dc62, 0x5fd8dc, 0xcfa58b};
+    return colours[index % G_N_ELEMENTS(colours)];
+}

@@ -1,0 +1,23 @@
+/* The look that all pictures share. */
+#pragma once
+
+#include "draw/text.h"
+
+typedef struct {
+    EcColour background;
+    EcColour panel; /* behind a plot */
+    EcColour rule;  /* ticks and grid lines */
+    EcColour warning_panel;
+    double radius; /* of a panel's corners */
+
+    EcTextStyle title;
+    EcTextStyle heading;
+    EcTextStyle note;
+    EcTextStyle tick;
+    EcTextStyle warning;
+} EcTheme;
+
+extern const EcTheme ec_theme;
+
+/* The colour that stands for one of several things. Neighbours differ most; they repeat after 8. */
+EcColour ec_series_colour(guint index);
