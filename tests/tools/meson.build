@@ -1,0 +1,20 @@
+sandbox_dep = declare_dependency(
+  link_with: static_library('sandbox', 'sandbox.c', dependencies: [dependency('gio-2.0'), math_dep]),
+  dependencies: [dependency('gio-2.0'), math_dep],
+)
+
+foreach name : ['input', 'output', 'safety', 'separate']
+  test(
+    'tools/' + name,
+    executable('test-tools-' + name, 'test-' + name + '.c', dependencies: sandbox_dep),
+    env: {
+      'EFFCODE_COMMAND': effcode_command.full_path(),
+      'GST_PLUGIN_PATH': meson.project_build_root() / 'plugins',
+      'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+    },
+    depends: effcode_command,
+    protocol: 'tap',
+    suite: 'tools',
+    timeout: 120,
+  )
+endforeach

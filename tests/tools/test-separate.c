@@ -1,0 +1,90 @@
+/* The options, and what they do to the result. */
+#include "sandbox.h"
+
+static void assert_same_samples(const Sound *a, const Sound *b)
+{
+    g_assert_cmpmem(a->samples, a->n_frames * a->n_channels * sizeof(float), b->samples,
+                    b->n_frames * b->n_channels * sizeof(float));
+}
+
+static void test_usage(void)
+{
+    static const char *const mistakes[][2] = {
+        {"", "Commands:"},
+        {"mingle", "no command 'mingle'"},
+        {"separate", "no input"},
+        {"separate mix.wav --loud", "--loud"},
+        {"separate mix.wav --sources two", "--sources takes a whole number"},
+        {"separate mix.wav --mics 0,,1", "--mics"},
+        {"separate mix.wav --method magic", "amuse|sobi|ica"},
+        {"separate mix.wav --memory -3", "memory"},
+        {"separate mix.wav --no-learn", "--model"},
+        {"separate mix.wav -o out.mp3", "cannot write .mp3"},
+        {"separate mix.wav -o out.flac --format f32", "FLAC holds"},
+        {"separate mix.wav --report out.pdf", ".png"},
+    };
+    g_autoptr(Sound) mix = save_mix(2, 0.5);
+    for (gsize i = 0; i < G_N_ELEMENTS(mistakes); i++)
+        assert_contains(effcode(2, mistakes[i][0]), mistakes[i][1]);
+    g_assert_cmpstr(list_folder("."), ==, "mix.wav");
+
+    assert_contains(effcode(0, "separate --help"), "--save-model");
+    assert_contains(effcode(0, "--version"), EFFCODE_VERSION);
+}
+
+/* With a short latency the queues are short too, and go round many times. */
+static void test_threads(void)
+{
+    g_autoptr(Sound) mix = save_mix(4, 8);
+    const char *said = NULL;
+    g_autoptr(Sound) one = separate("mix.wav --latency 500 --format f32 --threads 1", NULL);
+    g_autoptr(Sound) three = separate("mix.wav --latency 500 --format f32 --threads 3 -q", &said);
+    g_assert_cmpuint(one->n_frames, ==, mix->n_frames);
+    assert_same_samples(one, three);
+    g_assert_cmpstr(said, ==, "");
+}
+
+static void test_model(void)
+{
+    g_autoptr(Sound) mix = save_mix(2, 2);
+    g_autoptr(Sound) learned = separate("mix.wav --save-model room", NULL);
+    mix->n_frames = 100; /* too little to learn from */
+    sound_save(mix, "start.wav");
+    g_autoptr(Sound) applied = separate("start.wav --model room --no-learn", NULL);
+    for (gsize i = 0; i < 2 * mix->n_frames; i++)
+        g_assert_cmpfloat_with_epsilon(applied->samples[i], learned->samples[i], 1e-3);
+
+    /* A model may be updated in place. */
+    effcode(0, "separate mix.wav --method amuse -o again.wav --model room --save-model room");
+}
+
+static void test_silence(void)
+{
+    g_autoptr(Sound) mix = sound_new_mix(2, 1);
+    memset(mix->samples, 0, 2 * mix->n_frames * sizeof(float));
+    sound_save(mix, "mix.wav");
+    const char *said = NULL;
+    g_autoptr(Sound) out = separate("mix.wav --save-model model --quiet", &said);
+    assert_same_samples(out, mix);
+    assert_contains(said, "'model' is not written");
+    g_assert_cmpstr(list_folder("."), ==, "mix.wav out.wav");
+}
+
+static void test_report(void)
+{
+    g_autoptr(Sound) mix = save_mix(2, 1);
+    effcode(0, "separate mix.wav -o talkers/ --report talkers/report.PNG");
+    g_assert_cmpstr(list_folder("talkers"), ==, "report.PNG source-0.wav source-1.wav");
+    assert_contains(run_program("ffprobe -v error -show_streams talkers/report.PNG"), "width=1500");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    sandbox_add_test("/separate/usage", test_usage);
+    sandbox_add_test("/separate/threads", test_threads);
+    sandbox_add_test("/separate/model", test_model);
+    sandbox_add_test("/separate/silence", test_silence);
+    sandbox_add_test("/separate/report", test_report);
+    return g_test_run();
+}

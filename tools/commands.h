@@ -1,0 +1,7 @@
+/* The subcommands. Each takes the arguments from its own name on. An error in G_OPTION_ERROR means
+ * wrong usage. */
+#pragma once
+
+#include <glib.h>
+
+gboolean separate_command(int argc, char **argv, GError **error);

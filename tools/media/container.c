@@ -1,0 +1,256 @@
+#include "media/container.h"
+
+#include <effcode/error.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libavutil/opt.h>
+#include <libavutil/parseutils.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "console.h"
+
+#define IO_BUFFER_SIZE 65536
+#define WAV_PACKET_SIZE 16384
+/* Writers that cannot go back to a WAV header put a size from here up in it. */
+#define WAV_UNKNOWN_SIZE 0x7fff0000U
+#define OGG_HEADER_SIZE 27
+#define OGG_MAX_PAGE_SIZE 65307
+#define OGG_END_OF_STREAM 4
+/* A demuxer that fails this often in a row has lost its way for good. */
+#define MAX_FAILURES 1000
+
+static int read_bytes(void *opaque, uint8_t *buffer, int size)
+{
+    Container *self = opaque;
+    const ssize_t count = TEMP_FAILURE_RETRY(read(self->fd, buffer, size));
+    if (count >= 0)
+        return count > 0 ? (int)count : AVERROR_EOF;
+    self->read_failure = errno;
+    return AVERROR(errno);
+}
+
+static int64_t seek_bytes(void *opaque, int64_t offset, int whence)
+{
+    const Container *self = opaque;
+    struct stat file;
+    if (whence == AVSEEK_SIZE)
+        return fstat(self->fd, &file) == 0 ? file.st_size : AVERROR(errno);
+    const off_t position = lseek(self->fd, offset, whence);
+    return position >= 0 ? position : AVERROR(errno);
+}
+
+static gboolean is_format(const Container *self, const char *name)
+{
+    return self->format->iformat == av_find_input_format(name);
+}
+
+static int open_demuxer(Container *self, const char *path)
+{
+    const gboolean seekable = lseek(self->fd, 0, SEEK_CUR) == 0;
+    self->io = avio_alloc_context(av_malloc(IO_BUFFER_SIZE), IO_BUFFER_SIZE, FALSE, self,
+                                  read_bytes, NULL, seekable ? seek_bytes : NULL);
+    self->format = avformat_alloc_context();
+    self->format->pb = self->io;
+    self->format->protocol_whitelist = av_strdup("none");
+    return avformat_open_input(&self->format, path, NULL, NULL);
+}
+
+/* Returns the stream's index, or an FFmpeg error. */
+static int find_sound(Container *self)
+{
+    /* These have their sound first and describe it fully, so there is no need to probe. */
+    if (is_format(self, "wav") || is_format(self, "flac"))
+        return self->format->nb_streams > 0 ? 0 : AVERROR_INVALIDDATA;
+
+    const int result = avformat_find_stream_info(self->format, NULL);
+    return result < 0 ? result
+                      : av_find_best_stream(self->format, AVMEDIA_TYPE_AUDIO, -1, -1, NULL, 0);
+}
+
+static void discard_other_streams(const Container *self)
+{
+    guint n_sounds = 0;
+    for (guint i = 0; i < self->format->nb_streams; i++) {
+        AVStream *stream = self->format->streams[i];
+        n_sounds += stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+        if (stream != self->stream)
+            stream->discard = AVDISCARD_ALL;
+    }
+    if (n_sounds > 1)
+        console_warn("'%s' has %u sound tracks; only stream %d is used", self->name, n_sounds,
+                     self->stream->index);
+}
+
+/* Copies the tags that stay true when the sound is processed and stored anew. */
+static void add_tags(Container *self, const AVDictionary *from)
+{
+    static const char *const stale[] = {
+        "encoder",
+        "major_brand",
+        "minor_version",
+        "compatible_brands",
+        "handler_name",
+        "vendor_id",
+        "duration",
+        "itunsmpb",
+        "itunnorm",
+        "replaygain_*",
+        "r128_*_gain",
+        "_statistics*",
+        "waveformatextensible_channel_mask",
+    };
+    for (const AVDictionaryEntry *tag = NULL;
+         (tag = av_dict_get(from, "", tag, AV_DICT_IGNORE_SUFFIX)) != NULL;) {
+        g_autofree char *key = g_ascii_strdown(tag->key, -1);
+        gboolean keep = TRUE;
+        for (gsize i = 0; i < G_N_ELEMENTS(stale); i++)
+            keep = keep && !g_pattern_match_simple(stale[i], key);
+        if (keep)
+            av_dict_set(&self->tags, tag->key, tag->value, AV_DICT_DONT_OVERWRITE);
+    }
+}
+
+/* libavformat hides the stated size of a WAV's data where the file is shorter, and obeys it where
+ * it is false. The size is the four bytes before the samples, where the demuxer now stands. */
+static void inspect_wav(Container *self)
+{
+    const AVCodecParameters *sound = self->stream->codecpar;
+    av_opt_set_int(self->format->priv_data, "max_size", WAV_PACKET_SIZE, 0);
+    /* One packet shows whether 16-bit PCM is really a coded stream; by default 32 are searched. */
+    self->format->probesize = WAV_PACKET_SIZE;
+    if (av_get_exact_bits_per_sample(sound->codec_id) < 8 || sound->block_align <= 0 ||
+        avio_seek(self->io, -4, SEEK_CUR) < 0)
+        return;
+
+    const guint32 size = avio_rl32(self->io);
+    if (size == G_MAXUINT32)
+        return; /* RF64 states it elsewhere; a stream has none */
+    const gboolean wrapped = avio_size(self->io) - avio_tell(self->io) - size > G_MAXUINT32;
+    if (wrapped || (size >= WAV_UNKNOWN_SIZE && !self->io->seekable)) {
+        av_opt_set_int(self->format->priv_data, "ignore_length", TRUE, 0);
+        self->stream->duration = AV_NOPTS_VALUE;
+    } else {
+        self->stream->duration = size / sound->block_align;
+    }
+}
+
+/* Ogg states no length, but marks its last page. */
+static gboolean ogg_lacks_end(const Container *self)
+{
+    const gint64 start = MAX(avio_size(self->io) - OGG_MAX_PAGE_SIZE, 0);
+    g_autofree guint8 *tail = g_malloc0(OGG_MAX_PAGE_SIZE + G_MAXUINT8);
+    const gssize length = pread(self->fd, tail, OGG_MAX_PAGE_SIZE, start);
+    for (gssize at = length - OGG_HEADER_SIZE; at >= 0; at--) {
+        const guint8 *page = tail + at;
+        if (memcmp(page, "OggS", 5) != 0) /* the fifth byte is the version, 0 */
+            continue;
+        gssize end = at + OGG_HEADER_SIZE;
+        for (guint segment = 0; segment < page[OGG_HEADER_SIZE - 1]; segment++)
+            end += 1 + page[OGG_HEADER_SIZE + segment];
+        return end > length || !(page[5] & OGG_END_OF_STREAM);
+    }
+    return FALSE;
+}
+
+/* The count of true samples in Apple's tag " 0 DELAY PADDING COUNT ...", or 0. */
+static guint64 gapless_count(const Container *self)
+{
+    const AVDictionaryEntry *tag = av_dict_get(self->format->metadata, "iTunSMPB", NULL, 0);
+    char *text = tag != NULL ? tag->value : NULL;
+    guint64 field = 0;
+    for (int i = 0; i < 4 && text != NULL; i++)
+        field = g_ascii_strtoull(text, &text, 16);
+    return field;
+}
+
+static void find_duration(Container *self)
+{
+    const AVStream *stream = self->stream;
+    const AVDictionaryEntry *matroska_tag = av_dict_get(stream->metadata, "DURATION", NULL, 0);
+    int64_t microseconds = 0;
+    if (is_format(self, "mov") && gapless_count(self) > 0)
+        self->duration = (double)gapless_count(self) / stream->codecpar->sample_rate;
+    else if (stream->duration > 0)
+        self->duration = (double)stream->duration * av_q2d(stream->time_base);
+    else if (matroska_tag != NULL && av_parse_time(&microseconds, matroska_tag->value, TRUE) == 0)
+        self->duration = (double)microseconds / AV_TIME_BASE -
+                         (double)MAX(stream->start_time, 0) * av_q2d(stream->time_base);
+
+    self->promised = self->duration > 0 &&
+                     self->format->duration_estimation_method != AVFMT_DURATION_FROM_BITRATE;
+    /* From a pipe, a fragmented MP4 states the length of its first fragment alone. */
+    self->padded = self->promised && is_format(self, "mov") && stream->nb_frames > 0 &&
+                   stream->nb_frames + 1 >= avformat_index_get_entries_count(stream) &&
+                   stream->codecpar->codec_id == AV_CODEC_ID_AAC;
+}
+
+static void explain_failure(const Container *self, int code, GError **error)
+{
+    if (self->read_failure != 0)
+        media_fail("read", self->name, AVERROR(self->read_failure), error);
+    else
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, "'%s' %s", self->name,
+                    code == AVERROR_STREAM_NOT_FOUND
+                        ? "has no sound"
+                        : "is not a media file, or its header is damaged or missing");
+}
+
+Container *container_open(const char *path, GError **error)
+{
+    const gboolean is_stdin = g_str_equal(path, "-");
+    g_autoptr(Container) self = g_new0(Container, 1);
+    self->name = g_strdup(is_stdin ? "standard input" : path);
+    self->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (self->fd < 0) {
+        media_fail("read", self->name, AVERROR(errno), error);
+        return NULL;
+    }
+    int result = open_demuxer(self, path);
+    if (result < 0 || (result = find_sound(self)) < 0) {
+        explain_failure(self, result, error);
+        return NULL;
+    }
+
+    self->stream = self->format->streams[result];
+    discard_other_streams(self);
+    add_tags(self, self->format->metadata);
+    if (is_format(self, "ogg")) {
+        add_tags(self, self->stream->metadata);
+        self->lacks_end = ogg_lacks_end(self);
+    }
+    if (is_format(self, "wav"))
+        inspect_wav(self);
+    self->unstamped = is_format(self, "mp3") || is_format(self, "aac");
+    find_duration(self);
+    return g_steal_pointer(&self);
+}
+
+void container_free(Container *self)
+{
+    avformat_close_input(&self->format);
+    if (self->io != NULL)
+        av_freep(&self->io->buffer);
+    avio_context_free(&self->io);
+    if (self->fd >= 0)
+        close(self->fd);
+    av_dict_free(&self->tags);
+    g_free(self->name);
+    g_free(self);
+}
+
+gboolean container_read(Container *self, AVPacket *packet)
+{
+    for (guint n_failures = 0; n_failures < MAX_FAILURES && self->read_failure == 0;) {
+        av_packet_unref(packet);
+        const int result = av_read_frame(self->format, packet);
+        if (result == AVERROR_EOF)
+            return FALSE;
+        if (result < 0)
+            n_failures++;
+        else if (packet->stream_index == self->stream->index)
+            return TRUE;
+    }
+    self->lacks_end = TRUE;
+    return FALSE;
+}

@@ -1,0 +1,295 @@
+#include "media/decoder.h"
+
+#include <effcode/audio-stream.h>
+#include <effcode/error.h>
+#include <math.h>
+
+#include "console.h"
+#include "media/container.h"
+#include "media/converter.h"
+
+/* Seconds. A longer jump in the timestamps is a new clock, not lost sound. */
+#define MAX_GAP 60.0
+
+struct Decoder {
+    Container *container;
+    AVCodecContext *codec;
+    AVPacket *packet;
+    AVFrame *frame;
+    Converter *converter;
+    AudioInfo info;
+
+    gboolean frame_waits; /* `frame` is decoded but not converted */
+    gsize silence_due;    /* frames to give before it */
+    gboolean ended;
+    int first_rate;
+    gboolean changed_format;
+
+    /* These are in seconds. */
+    double position;      /* of the end of all that was converted or filled */
+    double next_stamp;    /* the timestamp that the next frame should have, or NAN */
+    double longest_frame; /* so far */
+    double lost;          /* in all */
+    double first_loss;    /* a position */
+
+    gboolean after_damage; /* a packet has failed since the last frame */
+    gint64 damaged_bytes;  /* in such packets */
+    gint64 sound_bytes;    /* in all the others */
+};
+
+static double to_seconds(const Decoder *self, int64_t stamp)
+{
+    return stamp == AV_NOPTS_VALUE ? NAN
+                                   : (double)stamp * av_q2d(self->container->stream->time_base);
+}
+
+static void note_damage(Decoder *self)
+{
+    if (self->position == 0 && isnan(self->next_stamp))
+        self->next_stamp = fmax(to_seconds(self, self->packet->pts), 0);
+    self->after_damage = TRUE;
+    self->damaged_bytes += self->packet->size;
+    self->sound_bytes -= self->packet->size;
+}
+
+/* Decodes the next frame, passing over packets that fail. Returns FALSE at the end. */
+static gboolean decode_frame(Decoder *self)
+{
+    for (;;) {
+        int result = avcodec_receive_frame(self->codec, self->frame);
+        if (result == AVERROR(EAGAIN)) {
+            const gboolean more = container_read(self->container, self->packet);
+            self->sound_bytes += self->packet->size;
+            result = avcodec_send_packet(self->codec, more ? self->packet : NULL);
+        } else if (result == 0) {
+            return TRUE;
+        }
+        if (result == AVERROR_EOF)
+            return FALSE;
+        if (result < 0)
+            note_damage(self);
+    }
+}
+
+/* The seconds of sound that are missing before the frame just decoded. */
+static double measure_gap(const Decoder *self, double stamp, double length)
+{
+    const double gap = stamp - self->next_stamp;
+    if (self->container->unstamped && self->after_damage && self->position > 0) {
+        /* Damage may hide whole packets from the count; its size tells how many. */
+        const double decoded = self->position - self->lost + length;
+        const double n_packets =
+            (double)self->damaged_bytes / (double)self->sound_bytes * decoded / length;
+        return round(n_packets) * length;
+    }
+    /* Timestamps jitter, but by less than a frame; Matroska also rounds them to milliseconds. */
+    const double tick = av_q2d(self->container->stream->time_base);
+    const double tolerance = (self->after_damage ? 0 : 0.75 * self->longest_frame) + 2 * tick;
+    if (!(gap > tolerance && gap < MAX_GAP))
+        return 0;
+    const double whole_frames = round(gap / length) * length;
+    return fabs(whole_frames - gap) < 2 * tick ? whole_frames : gap;
+}
+
+/* Places the frame just decoded on the timeline, after silence for whatever was lost. */
+static void place_frame(Decoder *self)
+{
+    const double stamp = to_seconds(self, self->frame->pts);
+    const double length = (double)self->frame->nb_samples / self->frame->sample_rate;
+    self->longest_frame = fmax(self->longest_frame, length);
+
+    const double gap = measure_gap(self, stamp, length);
+    if (gap > 0) {
+        self->first_loss = self->lost > 0 ? self->first_loss : self->position;
+        self->lost += gap;
+        self->position += gap;
+        self->silence_due = (gsize)llround(gap * self->info.rate);
+        converter_drain(self->converter);
+    }
+    self->next_stamp = stamp + length;
+    self->after_damage = FALSE;
+    self->damaged_bytes = 0;
+    self->frame_waits = TRUE;
+}
+
+static gboolean convert_frame(Decoder *self, GError **error)
+{
+    const AVFrame *frame = self->frame;
+    const Container *container = self->container;
+    if (!self->changed_format && (frame->sample_rate != self->first_rate ||
+                                  frame->ch_layout.nb_channels != (int)self->info.n_channels)) {
+        self->changed_format = TRUE;
+        console_warn("'%s' changes to %d Hz and %d channel(s) at %.2f s; that part is converted",
+                     container->name, frame->sample_rate, frame->ch_layout.nb_channels,
+                     self->position);
+    }
+    gint64 n_frames = frame->nb_samples;
+    const gint64 n_true = llround((container->duration - self->position) * frame->sample_rate);
+    if (container->padded)
+        n_frames = CLAMP(n_true, 0, n_frames);
+
+    self->position += (double)n_frames / frame->sample_rate;
+    self->frame_waits = FALSE;
+    const int result = converter_add(self->converter, frame, (int)n_frames);
+    return result >= 0 || media_fail("convert", container->name, result, error);
+}
+
+static gboolean is_lossless(const Decoder *self)
+{
+    return (self->codec->codec_descriptor->props & AV_CODEC_PROP_LOSSY) == 0;
+}
+
+static gboolean check_reads(const Decoder *self, GError **error)
+{
+    const Container *container = self->container;
+    return container->read_failure == 0 ||
+           media_fail("read", container->name, AVERROR(container->read_failure), error);
+}
+
+static gboolean finish(Decoder *self, GError **error)
+{
+    const Container *container = self->container;
+    self->ended = TRUE;
+    converter_drain(self->converter);
+    if (!check_reads(self, error))
+        return FALSE;
+
+    if (self->lost > 0)
+        console_warn("'%s' is damaged, first at %.2f s; silence stands in for %.3f s in all",
+                     container->name, self->first_loss, self->lost);
+
+    /* The stated length of lossy sound may include a few frames of delay and padding. */
+    const double tolerance = 1.5 * av_q2d(container->stream->time_base) +
+                             (is_lossless(self) ? 0 : 3 * self->longest_frame);
+    if (container->promised && self->position < container->duration - tolerance)
+        console_warn("'%s' is truncated: only %.2f s of %.2f s could be decoded", container->name,
+                     self->position, container->duration);
+    else if (container->lacks_end || self->after_damage)
+        console_warn("'%s' is truncated or damaged at its end: %.2f s could be decoded",
+                     container->name, self->position);
+    return TRUE;
+}
+
+static SampleFormat find_precision(const Decoder *self)
+{
+    if (!is_lossless(self))
+        return SAMPLE_S16;
+    const int bits = self->codec->bits_per_raw_sample;
+    switch (av_get_packed_sample_fmt(self->frame->format)) {
+    case AV_SAMPLE_FMT_U8:
+        return SAMPLE_U8;
+    case AV_SAMPLE_FMT_S16:
+        return SAMPLE_S16;
+    case AV_SAMPLE_FMT_S32:
+        return bits > 0 && bits <= 24 ? SAMPLE_S24 : SAMPLE_S32;
+    case AV_SAMPLE_FMT_FLT:
+        return SAMPLE_F32;
+    default:
+        return SAMPLE_F64;
+    }
+}
+
+static gboolean open_codec(Decoder *self, GError **error)
+{
+    const AVStream *stream = self->container->stream;
+    const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
+    self->codec = avcodec_alloc_context3(codec);
+    int result = codec != NULL ? avcodec_parameters_to_context(self->codec, stream->codecpar)
+                               : AVERROR_DECODER_NOT_FOUND;
+    self->codec->pkt_timebase = stream->time_base; /* for stamps that allow for trimming */
+    if (stream->codecpar->codec_id == AV_CODEC_ID_FLAC)
+        self->codec->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
+    if (result >= 0)
+        result = avcodec_open2(self->codec, codec, NULL);
+    return result >= 0 || media_fail("decode", self->container->name, result, error);
+}
+
+/* Only a decoded frame tells the format for certain. */
+static gboolean decode_first_frame(Decoder *self, GError **error)
+{
+    const Container *container = self->container;
+    const AVFrame *frame = self->frame;
+    if (!decode_frame(self)) {
+        if (check_reads(self, error))
+            g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                        "'%s' has no sound that can be decoded%s", container->name,
+                        container->io->seekable ? "" : " from a pipe; try it as a file");
+        return FALSE;
+    }
+    if (frame->sample_rate <= 0 || frame->sample_rate > EFFCODE_MAX_RATE) {
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                    "'%s' has a rate of %d Hz; the limit is %d Hz", container->name,
+                    frame->sample_rate, EFFCODE_MAX_RATE);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+Decoder *decoder_open(const char *path, guint rate, GError **error)
+{
+    g_autoptr(Decoder) self = g_new0(Decoder, 1);
+    self->packet = av_packet_alloc();
+    self->frame = av_frame_alloc();
+    self->next_stamp = NAN;
+    self->container = container_open(path, error);
+    if (self->container == NULL || !open_codec(self, error) || !decode_first_frame(self, error))
+        return NULL;
+
+    self->first_rate = self->frame->sample_rate;
+    self->info = (AudioInfo){
+        .rate = rate > 0 ? rate : (guint)self->first_rate,
+        .n_channels = self->frame->ch_layout.nb_channels,
+        .format = find_precision(self),
+        .duration = self->container->duration,
+        .tags = self->container->tags,
+    };
+    self->converter = converter_new(self->info.rate, self->info.n_channels);
+    place_frame(self);
+    return g_steal_pointer(&self);
+}
+
+void decoder_free(Decoder *self)
+{
+    g_clear_pointer(&self->converter, converter_free);
+    avcodec_free_context(&self->codec);
+    g_clear_pointer(&self->container, container_free);
+    av_frame_free(&self->frame);
+    av_packet_free(&self->packet);
+    g_free(self);
+}
+
+const AudioInfo *decoder_get_info(const Decoder *self)
+{
+    return &self->info;
+}
+
+/* Takes one step towards having more to give. */
+static gboolean advance(Decoder *self, GError **error)
+{
+    if (self->frame_waits)
+        return convert_frame(self, error);
+    if (!decode_frame(self))
+        return finish(self, error);
+    place_frame(self);
+    return TRUE;
+}
+
+gssize decoder_read(Decoder *self, float *frames, gsize max_frames, GError **error)
+{
+    gsize done = 0;
+    while (done < max_frames) {
+        float *to = frames + done * self->info.n_channels;
+        gsize count = converter_take(self->converter, to, max_frames - done);
+        if (count == 0 && self->silence_due > 0) {
+            count = MIN(self->silence_due, max_frames - done);
+            memset(to, 0, count * self->info.n_channels * sizeof(float));
+            self->silence_due -= count;
+        }
+        if (count == 0 && self->ended)
+            break;
+        if (count == 0 && !advance(self, error))
+            return -1;
+        done += count;
+    }
+    return (gssize)done;
+}

@@ -1,0 +1,22 @@
+/* The sound of one media file, as interleaved floats on an unbroken timeline.
+ *
+ * Encoder delay and padding are trimmed, damaged stretches become silence of the same length, and
+ * a change of format is converted back to the first. Damage, such a change, and a file that ends
+ * early each get a warning on the console. */
+#pragma once
+
+#include "media/media.h"
+
+typedef struct Decoder Decoder;
+
+/* `path` is as for container_open(). The sound is resampled to `rate`, unless that is 0. */
+Decoder *decoder_open(const char *path, guint rate, GError **error);
+void decoder_free(Decoder *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
+
+/* Its `format` is the one that holds the file's precision. */
+const AudioInfo *decoder_get_info(const Decoder *self);
+
+/* Fills [max_frames, n_channels], and less only at the end. Returns how many frames, or -1. */
+gssize decoder_read(Decoder *self, float *frames, gsize max_frames, GError **error);

@@ -1,0 +1,29 @@
+/* What media readers and writers share. */
+#pragma once
+
+#include <glib.h>
+#include <libavcodec/avcodec.h>
+
+/* How samples are stored, from the coarsest to the finest. */
+typedef enum {
+    SAMPLE_U8,
+    SAMPLE_S16,
+    SAMPLE_S24,
+    SAMPLE_S32,
+    SAMPLE_F32,
+    SAMPLE_F64,
+} SampleFormat;
+
+typedef struct {
+    guint rate; /* Hz */
+    guint n_channels;
+    SampleFormat format;
+    double duration;          /* seconds that the header leads one to expect, or 0 */
+    const AVDictionary *tags; /* borrowed */
+} AudioInfo;
+
+/* The name that users type, or NULL past the last format. */
+const char *sample_format_name(guint format);
+
+/* Sets the error "cannot `verb` '`name`': ..." from an FFmpeg error code, and returns FALSE. */
+gboolean media_fail(const char *verb, const char *name, int code, GError **error);

@@ -1,0 +1,233 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "options.h"
+
+struct Outputs {
+    const char *const *inputs;
+    gboolean force;
+    GPtrArray *files; /* of Output */
+};
+
+/* What to remove unless the work is committed, newest first, so that files go before their folder.
+ * A signal handler walks it on any thread, so it only grows. */
+typedef struct Litter {
+    struct Litter *next;
+    char *path;
+} Litter;
+
+static _Atomic(Litter *) litter;
+/* Set by whichever comes first, a signal or the commit. */
+static atomic_flag fate_sealed = ATOMIC_FLAG_INIT;
+
+/* Takes `path`. */
+static void add_litter(char *path)
+{
+    Litter *item = g_new(Litter, 1);
+    item->next = litter;
+    item->path = path;
+    litter = item;
+}
+
+static void remove_litter(void)
+{
+    for (const Litter *item = litter; item != NULL; item = item->next) {
+        if (unlink(item->path) != 0)
+            rmdir(item->path);
+    }
+}
+
+static void on_signal(int number)
+{
+    if (atomic_flag_test_and_set(&fate_sealed))
+        return;
+    remove_litter();
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+static void catch_signals(void)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
+    for (gsize i = 0; i < G_N_ELEMENTS(endings); i++) {
+        if (signal(endings[i], on_signal) == SIG_IGN)
+            (void)signal(endings[i], SIG_IGN); /* as under nohup */
+    }
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead */
+}
+
+static void output_free(gpointer data)
+{
+    Output *output = data;
+    g_free(output->name);
+    g_free(output->path);
+    g_free(output);
+}
+
+Outputs *outputs_new(const char *const *inputs, gboolean force)
+{
+    Outputs *self = g_new(Outputs, 1);
+    *self = (Outputs){inputs, force, g_ptr_array_new_with_free_func(output_free)};
+    catch_signals();
+    return self;
+}
+
+void outputs_free(Outputs *self)
+{
+    remove_litter(); /* after a commit the drafts are gone, and the folders are not empty */
+    g_ptr_array_unref(self->files);
+    g_free(self);
+}
+
+static gboolean fail(const char *name, int code, GError **error)
+{
+    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot write '%s': %s", name,
+                code == ENOENT ? "its folder does not exist" : g_strerror(code));
+    return FALSE;
+}
+
+static gboolean output_fail(const Output *output, int code, GError **error)
+{
+    return fail(output->name, code, error);
+}
+
+gboolean outputs_add_folder(Outputs *self G_GNUC_UNUSED, const char *name, GError **error)
+{
+    for (const char *end = name; *end != '\0';) {
+        end = strchrnul(end + 1, G_DIR_SEPARATOR);
+        g_autofree char *folder = g_strndup(name, end - name);
+        if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+            continue;
+        if (g_mkdir(folder, 0777) != 0)
+            return fail(name, errno == EEXIST ? ENOTDIR : errno, error);
+        add_litter(g_steal_pointer(&folder));
+    }
+    return TRUE;
+}
+
+static gboolean is_same_file(const char *name, const struct stat *file)
+{
+    struct stat other;
+    const int result = g_str_equal(name, "-") ? fstat(STDIN_FILENO, &other) : stat(name, &other);
+    return result == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+/* One spelling for all the names of a place, whether or not a file is there. */
+static char *resolve(const char *name)
+{
+    char path[PATH_MAX];
+    if (realpath(name, path) != NULL)
+        return g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(name);
+    g_autofree char *base = g_path_get_basename(name);
+    return g_build_filename(realpath(folder, path) != NULL ? path : folder, base, NULL);
+}
+
+static gboolean check_place(const Outputs *self, const Output *output, GError **error)
+{
+    struct stat existing;
+    if (stat(output->path, &existing) != 0)
+        return errno == ENOENT || output_fail(output, errno, error);
+
+    const char *objection = output->may_replace ? NULL : "exists; --force replaces it";
+    if (!S_ISREG(existing.st_mode))
+        objection = "is not a regular file; choose another name";
+    for (const char *const *input = self->inputs; *input != NULL; input++) {
+        if (is_same_file(*input, &existing))
+            objection = "is an input; choose another name for the output";
+    }
+    if (objection != NULL)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_EXIST, "'%s' %s", output->name, objection);
+    return objection == NULL;
+}
+
+gboolean output_restart(Output *output, GError **error)
+{
+    if (output->draft != NULL)
+        g_unlink(output->draft);
+
+    g_autofree char *folder = g_path_get_dirname(output->path);
+    output->draft = g_build_filename(folder, ".effcode-XXXXXX", NULL);
+    add_litter(output->draft);
+
+    /* A draft is no more readable than the file that it will replace. */
+    struct stat existing;
+    const mode_t mode = stat(output->path, &existing) == 0 ? existing.st_mode & 0777 : 0666;
+    const int fd = g_mkstemp_full(output->draft, O_WRONLY, (int)(mode | S_IRUSR | S_IWUSR));
+    return fd >= 0 ? g_close(fd, error) : output_fail(output, errno, error);
+}
+
+Output *outputs_add(Outputs *self, const char *name, const char *updates, GError **error)
+{
+    g_autofree char *updated = updates != NULL ? resolve(updates) : NULL;
+    Output *output = g_new0(Output, 1);
+    output->name = g_strdup(name);
+    output->path = resolve(name);
+    output->may_replace = self->force || g_strcmp0(output->path, updated) == 0;
+    g_ptr_array_add(self->files, output);
+
+    for (guint i = 0; i + 1 < self->files->len; i++) {
+        const Output *other = self->files->pdata[i];
+        if (g_str_equal(other->path, output->path)) {
+            options_refuse(error, "'%s' is named for two outputs", name);
+            return NULL;
+        }
+    }
+    return check_place(self, output, error) && output_restart(output, error) ? output : NULL;
+}
+
+gboolean output_write(const Output *output, GBytes *contents, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(contents, &size);
+    if (g_file_set_contents_full(output->draft, data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0666,
+                                 error))
+        return TRUE;
+    g_prefix_error(error, "cannot write '%s': ", output->name);
+    return FALSE;
+}
+
+void outputs_drop(Outputs *self, Output *output)
+{
+    g_ptr_array_remove(self->files, output);
+}
+
+/* A draft that replaces a file is on the disk first, so that a power cut leaves one of the two. */
+static gboolean secure(const Output *output, GError **error)
+{
+    struct stat existing;
+    if (stat(output->path, &existing) != 0)
+        return TRUE;
+    const int fd = g_open(output->draft, O_WRONLY, 0);
+    if (fd < 0)
+        return output_fail(output, errno, error);
+    (void)fchmod(fd, existing.st_mode & 0777); /* not every file system has modes */
+    const gboolean synced = fsync(fd) == 0 || output_fail(output, errno, error);
+    close(fd);
+    return synced;
+}
+
+gboolean outputs_commit(Outputs *self, GError **error)
+{
+    for (guint i = 0; i < self->files->len; i++) {
+        const Output *output = self->files->pdata[i];
+        if (!check_place(self, output, error) || !secure(output, error))
+            return FALSE;
+    }
+    if (atomic_flag_test_and_set(&fate_sealed))
+        pause(); /* a handler on another thread is ending the process */
+
+    for (guint i = 0; i < self->files->len; i++) {
+        const Output *output = self->files->pdata[i];
+        if (g_rename(output->draft, output->path) != 0)
+            return output_fail(output, errno, error);
+    }
+    return TRUE;
+}

@@ -1,0 +1,177 @@
+/* effcode separate: files in, through the separator, files out. */
+#include "commands.h"
+#include "console.h"
+#include "draw/separation-report.h"
+#include "media/scene.h"
+#include "progress.h"
+#include "pump.h"
+#include "separate-options.h"
+
+typedef struct {
+    SeparateOptions options;
+    Scene *scene;
+    EffcodeAudioInput input;
+    EffcodeSeparator *separator;
+    EffcodeAudioStream *stream;
+
+    Outputs *outputs;
+    Tracks *tracks;
+    Output *model;  /* or NULL */
+    Output *report; /* or NULL, and then so are the spectrograms */
+    EffcodeSpectrogram *before;
+    EffcodeSpectrogram *after;
+
+    Progress progress;
+    guint64 n_written;
+} Job;
+
+static void job_clear(Job *job)
+{
+    g_clear_pointer(&job->before, effcode_spectrogram_free);
+    g_clear_pointer(&job->after, effcode_spectrogram_free);
+    g_clear_pointer(&job->tracks, tracks_free);
+    g_clear_pointer(&job->outputs, outputs_free);
+    g_clear_pointer(&job->separator, effcode_separator_free);
+    g_clear_pointer(&job->scene, scene_free);
+    separate_options_clear(&job->options);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_clear)
+
+static gboolean open_input(Job *job, GError **error)
+{
+    job->scene = scene_open((const char *const *)job->options.common.inputs, error);
+    if (job->scene == NULL)
+        return FALSE;
+
+    /* Even a pipe is not live here: the output is a file, so nobody waits for it. */
+    const AudioInfo *info = scene_get_info(job->scene);
+    job->input = (EffcodeAudioInput){.rate = info->rate, .n_channels = info->n_channels};
+    job->separator = effcode_separator_new(&job->options.params, job->input, error);
+    if (job->separator == NULL)
+        return FALSE;
+    job->stream = effcode_separator_get_stream(job->separator);
+    return TRUE;
+}
+
+static gboolean open_outputs(Job *job, GError **error)
+{
+    const SeparateOptions *options = &job->options;
+    AudioInfo info = *scene_get_info(job->scene);
+    info.n_channels = effcode_audio_stream_get_n_outputs(job->stream);
+
+    job->outputs = outputs_new((const char *const *)options->common.inputs, options->common.force);
+    job->tracks =
+        destination_open(&options->destination, job->outputs, info, options->params.select, error);
+    if (job->tracks == NULL)
+        return FALSE;
+    if (options->save_model != NULL) {
+        job->model = outputs_add(job->outputs, options->save_model, options->model, error);
+        if (job->model == NULL)
+            return FALSE;
+    }
+    if (options->report != NULL) {
+        job->report = outputs_add(job->outputs, options->report, NULL, error);
+        if (job->report == NULL)
+            return FALSE;
+        job->before = effcode_spectrogram_new(info.rate, job->input.n_channels);
+        job->after = effcode_spectrogram_new(info.rate, info.n_channels);
+    }
+    return TRUE;
+}
+
+static gssize read_mix(gpointer data, float *frames, gsize max_frames, GError **error)
+{
+    Job *job = data;
+    const gssize count = scene_read(job->scene, frames, max_frames, error);
+    if (count > 0 && job->before != NULL)
+        effcode_spectrogram_feed(job->before, frames, count);
+    return count;
+}
+
+static gboolean write_sources(gpointer data, const float *frames, gsize n_frames, GError **error)
+{
+    Job *job = data;
+    if (job->after != NULL)
+        effcode_spectrogram_feed(job->after, frames, n_frames);
+    job->n_written += n_frames;
+    progress_update(&job->progress, (double)job->n_written / job->input.rate);
+    return tracks_write(job->tracks, frames, n_frames, error);
+}
+
+static gboolean separate(Job *job, GError **error)
+{
+    const guint n_threads = job->options.params.stream.n_threads;
+    const Pump pump = {
+        .input = job->input,
+        .stream = job->stream,
+        .read = read_mix,
+        .write = write_sources,
+        .data = job,
+        .overlap = (n_threads > 0 ? n_threads : g_get_num_processors()) > 1,
+    };
+    job->progress = progress_start("Separating", scene_get_info(job->scene)->duration);
+    const gboolean done = pump_run(&pump, error);
+    progress_clear(&job->progress);
+    return done && tracks_finish(job->tracks, error);
+}
+
+static char *name_inputs(char **inputs)
+{
+    GString *names = g_string_new(NULL);
+    for (; *inputs != NULL; inputs++) {
+        g_autofree char *base = g_filename_display_basename(*inputs);
+        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "",
+                               g_str_equal(*inputs, "-") ? "Standard input" : base);
+    }
+    return g_string_free(names, FALSE);
+}
+
+static gboolean write_report(Job *job, GError **error)
+{
+    effcode_spectrogram_finish(job->before);
+    effcode_spectrogram_finish(job->after);
+    g_autofree char *title = name_inputs(job->options.common.inputs);
+    const EcSeparationReport report = {
+        .title = title,
+        .before = job->before,
+        .after = job->after,
+        .status = effcode_separator_get_status(job->separator),
+        .select = job->options.params.select,
+    };
+    cairo_surface_t *picture = ec_draw_separation_report(&report);
+    g_autoptr(GBytes) png = ec_picture_to_png(picture);
+    cairo_surface_destroy(picture);
+    return output_write(job->report, png, error);
+}
+
+static gboolean save_model(Job *job, GError **error)
+{
+    if (effcode_audio_stream_has_model(job->stream))
+        return effcode_audio_stream_save(job->stream, job->model->draft, error);
+    console_warn("there was nothing to learn from, so '%s' is not written", job->model->name);
+    outputs_drop(job->outputs, g_steal_pointer(&job->model));
+    return TRUE;
+}
+
+static void tell_outcome(const Job *job)
+{
+    const EffcodeSeparatorStatus status = effcode_separator_get_status(job->separator);
+    const guint n_outputs = effcode_audio_stream_get_n_outputs(job->stream);
+    console_note("wrote %u source%s to '%s' (method: %s)", n_outputs, n_outputs == 1 ? "" : "s",
+                 job->options.destination.name, effcode_separator_method_name(status.method));
+    if (status.problem != NULL)
+        console_warn("warning: %s", status.problem);
+}
+
+gboolean separate_command(int argc, char **argv, GError **error)
+{
+    g_auto(Job) job = {0};
+    if (!separate_options_parse(&job.options, argc, argv, error) || !open_input(&job, error) ||
+        !open_outputs(&job, error) || !separate(&job, error) ||
+        (job.report != NULL && !write_report(&job, error)) ||
+        (job.model != NULL && !save_model(&job, error)) || !outputs_commit(job.outputs, error))
+        return FALSE;
+    tell_outcome(&job);
+    return TRUE;
+}
