@@ -155,9 +155,10 @@ static EcBox draw_spectrogram(Page *page, const EffcodeSpectrogram *spectrogram,
     return box;
 }
 
-static void draw_time_axis(Page *page, EcBox plot)
+/* Under what was drawn last. */
+static void draw_time_axis(Page *page)
 {
-    ec_draw_axis(page->cr, plot, EC_SIDE_BOTTOM, page->time_ticks);
+    ec_draw_axis(page->cr, take_row(page, 0), EC_SIDE_BOTTOM, page->time_ticks);
     take_row(page, AXIS_HEIGHT);
 }
 
@@ -166,7 +167,7 @@ static void draw_before(Page *page)
     g_autofree char *name = g_strdup_printf("Microphone %u", page->microphone);
     draw_heading(page, name, ec_theme.heading.colour, "before separation");
     const EcBox box = draw_spectrogram(page, page->report->before, page->microphone);
-    draw_time_axis(page, box);
+    draw_time_axis(page);
     ec_draw_colour_bar(page->cr, (EcBox){box.x + box.width + 20, box.y, 14, box.height}, &page->map,
                        "dB");
 }
@@ -212,8 +213,7 @@ static void draw_turns(Page *page)
 {
     const guint n_lanes = page->sources.n_channels;
     take_row(page, GAP);
-    draw_heading(page, page->sources.rate < LOWEST_VOICE_RATE ? "Activity" : "Who speaks when",
-                 ec_theme.heading.colour, "");
+    draw_heading(page, "Who speaks when", ec_theme.heading.colour, "");
     const EcBox box = take_row(page, n_lanes * LANE_HEIGHT + GAP);
     ec_fill_box(page->cr, box, ec_theme.radius, ec_theme.panel);
     ec_draw_grid(page->cr, box, page->time_ticks);
@@ -221,7 +221,6 @@ static void draw_turns(Page *page)
         const double y = box.y + GAP / 2.0 + channel * LANE_HEIGHT;
         draw_lane(page, (EcBox){box.x, y, box.width, LANE_HEIGHT}, channel);
     }
-    draw_time_axis(page, box);
 }
 
 static void draw_page(Page *page)
@@ -231,7 +230,9 @@ static void draw_page(Page *page)
     draw_before(page);
     for (guint channel = 0; channel < page->sources.n_channels; channel++)
         draw_source(page, channel);
-    draw_turns(page);
+    if (page->sources.rate >= LOWEST_VOICE_RATE)
+        draw_turns(page);
+    draw_time_axis(page);
     take_row(page, MARGIN - GAP);
 }
 

@@ -73,9 +73,7 @@ static void lay_out_bands(EffcodeSpectrogram *self)
         const double hertz = MEL_KNEE * expm1(top * band / N_BANDS);
         self->first_bin[band] = (guint)lround(hertz / self->rate * (double)self->fft_size);
     }
-    /* A rate too low for voices is some other signal, and all of it counts. */
-    const double low = self->rate > 8 * VOICE_LOW ? VOICE_LOW : 0;
-    self->first_voice_band = (guint)(N_BANDS * effcode_spectrogram_locate(self, low));
+    self->first_voice_band = (guint)(N_BANDS * effcode_spectrogram_locate(self, VOICE_LOW));
     self->end_voice_band = (guint)(N_BANDS * fmin(effcode_spectrogram_locate(self, VOICE_HIGH), 1));
 }
 
