@@ -27,7 +27,7 @@ struct EffcodeSeparator {
 
 EffcodeSeparatorParams effcode_separator_defaults(void)
 {
-    return (EffcodeSeparatorParams){.stream = ec_audio_params_defaults(),
+    return (EffcodeSeparatorParams){.stream = effcode_audio_params_defaults(),
                                     .method = EFFCODE_SEPARATOR_AUTO,
                                     .reference = EFFCODE_REFERENCE_AUTO,
                                     .select = EFFCODE_SELECT_ALL};

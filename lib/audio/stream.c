@@ -49,7 +49,7 @@ struct EffcodeAudioStream {
     gint64 next_answer; /* where the output of the next lesson's answer starts */
 };
 
-EffcodeAudioParams ec_audio_params_defaults(void)
+EffcodeAudioParams effcode_audio_params_defaults(void)
 {
     return (EffcodeAudioParams){
         .learn = TRUE, .memory = DEFAULT_MEMORY, .latency = EFFCODE_LATENCY_AUTO};

@@ -25,7 +25,7 @@ typedef struct {
     gconstpointer owner;
 } EcAudioStreamSetup;
 
-EffcodeAudioParams ec_audio_params_defaults(void);
+#define ec_audio_params_defaults effcode_audio_params_defaults
 
 /* Call this first: everything else here takes the settings and the input to be valid. */
 gboolean ec_audio_params_check(const EffcodeAudioParams *params, EffcodeAudioInput input,

@@ -39,6 +39,8 @@ typedef struct {
     guint32 seed;
 } EffcodeAudioParams;
 
+EFFCODE_API EffcodeAudioParams effcode_audio_params_defaults(void);
+
 typedef struct EffcodeAudioStream EffcodeAudioStream;
 
 EFFCODE_API guint effcode_audio_stream_get_n_outputs(const EffcodeAudioStream *self);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <gst/gst.h>
+
+GST_ELEMENT_REGISTER_DECLARE(audioseparate);
+GST_ELEMENT_REGISTER_DECLARE(audiowhiten);
