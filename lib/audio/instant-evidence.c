@@ -2,13 +2,10 @@
 
 #include <math.h>
 
+#include "audio/taper.h"
 #include "kernels/moments.h"
 #include "stats/products.h"
-#include "transform/fft.h"
 
-/* Frames last at least this long, up to MAX_FRAME: enough to part the harmonics of a voice. */
-#define FRAME_SECONDS 0.03
-#define MIN_FRAME 32
 #define MAX_FRAME 1024
 /* These bound the work on a lesson, whatever its length and rate. */
 #define MAX_TRANSFORMED (1 << 18) /* samples per channel */
@@ -27,20 +24,6 @@
 /* The default lags count in samples up to about this rate, and in the same times above it. */
 #define LAG_RATE 16000.0
 static const guint default_lags[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
-
-static EffcodeMatrix hann_window(guint rate)
-{
-    gsize frame = MIN_FRAME;
-    while (frame < MAX_FRAME && (double)frame < FRAME_SECONDS * rate)
-        frame *= 2;
-
-    /* Scaled so that white noise has the same variance in its coefficients as in its samples. */
-    const EffcodeMatrix window = effcode_matrix_new(1, frame);
-    const double gain = sqrt(16 / (3 * (double)frame));
-    for (gsize t = 0; t < frame; t++)
-        window.data[t] = (float)(gain * pow(sin(G_PI * (double)t / (double)frame), 2));
-    return window;
-}
 
 static void keep_lags(EcEvidence *self, const EffcodeSeparatorParams *params, guint rate)
 {
@@ -63,7 +46,7 @@ EcEvidence *ec_evidence_new(const EffcodeSeparatorParams *params, guint rate)
 {
     EcEvidence *self = g_new0(EcEvidence, 1);
 
-    self->window = hann_window(rate);
+    self->window = ec_taper_new(rate, MAX_FRAME);
     self->memory = fmax(params->stream.memory * rate, (double)self->window.columns);
     self->keeps_spectra = TRUE;
     self->gate = ec_gate_new(rate);
@@ -144,16 +127,10 @@ typedef struct {
 static void offer_spectra(EcEvidence *self, const Workspace *work)
 {
     const gsize size = self->window.columns, n_tiles = size / EC_TILE_WIDTH;
-    const EcFft *fft = ec_fft_get(size);
     const EffcodeMatrix above_dc = effcode_matrix_columns(work->spectra, 2, size);
     float powers[MAX_FRAME / EC_TILE_WIDTH] = {0};
 
-    for (gsize m = 0; m < work->centred.rows; m++) {
-        float *restrict signal = effcode_matrix_row(work->centred, m);
-        for (gsize t = 0; t < size; t++)
-            signal[t] *= self->window.data[t];
-        ec_fft_forward(fft, signal, effcode_matrix_row(work->spectra, m));
-    }
+    ec_taper_transform(self->window, work->centred, work->spectra);
     ec_transform(work->whitening, above_dc, work->white);
     for (gsize i = 0; i < work->white.rows; i++)
         ec_moment_kernels()->correlate_tiles(effcode_matrix_row(work->white, i),
@@ -170,13 +147,7 @@ static void offer_frame(EcEvidence *self, const Workspace *work, EffcodeMatrix s
     const gsize size = self->window.columns, n = MIN(size, span.end);
     const double age = (double)(span.end - span.first) / self->memory;
 
-    for (gsize m = 0; m < samples.rows; m++) {
-        const float *from = effcode_matrix_row(samples, m) + span.end - n;
-        const float mean = (float)work->mean[m];
-        float *restrict to = effcode_matrix_row(work->centred, m);
-        for (gsize t = 0; t < n; t++)
-            to[t] = from[t] - mean;
-    }
+    ec_subtract_means(effcode_matrix_columns(samples, span.end - n, n), work->mean, work->centred);
     if (self->waveforms != NULL) {
         const gsize n_tiles = MIN(n, span.end - span.first) / EC_TILE_WIDTH;
         const gsize step = MAX(n_tiles / WAVEFORM_TILES_PER_FRAME, 1);

@@ -1,5 +1,5 @@
-/* LAPACK is column-major, so it sees the transpose of each matrix. Every routine here commutes with
- * transposition, which saves the copies that LAPACKE would make. */
+/* LAPACK is column-major, so it sees the transpose of each matrix. Every routine here allows for
+ * that, which saves the copies that LAPACKE would make. */
 #include "linear/algebra.h"
 
 #include <cblas.h>
@@ -124,6 +124,18 @@ EffcodeMatrix64 ec_inverse(EffcodeMatrix64 square)
                       inverse.data, (int)inverse.stride) != 0)
         ec_replace(&inverse, effcode_matrix64_new(square.rows, square.rows));
     return inverse;
+}
+
+EffcodeMatrix64 ec_divided(EffcodeMatrix64 b, EffcodeMatrix64 a)
+{
+    g_auto(EffcodeMatrix64) factors = effcode_matrix64_duplicate(a);
+    EffcodeMatrix64 quotient = effcode_matrix64_duplicate(b);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+
+    if (LAPACKE_dposv(LAPACK_COL_MAJOR, 'L', (int)a.rows, (int)b.rows, factors.data,
+                      (int)factors.stride, quotient.data, (int)quotient.stride) != 0)
+        ec_replace(&quotient, effcode_matrix64_new(b.rows, b.columns));
+    return quotient;
 }
 
 /* matrix = left S right. They stay zero if there is no such decomposition. */

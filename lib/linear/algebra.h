@@ -37,6 +37,9 @@ double ec_log_determinant(EffcodeMatrix64 square);
 /* Zeros, if there is no inverse. */
 EffcodeMatrix64 ec_inverse(EffcodeMatrix64 square);
 
+/* b a^-1 for a positive definite `a`; zeros if it is not. */
+EffcodeMatrix64 ec_divided(EffcodeMatrix64 b, EffcodeMatrix64 a);
+
 /* The nearest matrix with orthonormal rows or columns, whichever are fewer: U V^T of the SVD. */
 EffcodeMatrix64 ec_orthonormalised(EffcodeMatrix64 matrix);
 

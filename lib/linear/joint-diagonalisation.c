@@ -38,13 +38,6 @@ static float *element(const Problem *problem, gsize r, gsize c)
     return effcode_matrix_row(problem->matrices, MIN(r, c) * problem->demixing.rows + MAX(r, c));
 }
 
-/* Element (i, c) of every matrix, for all i. */
-static EffcodeMatrix column_of_each(EffcodeMatrix matrices, gsize n, gsize c)
-{
-    return (EffcodeMatrix){effcode_matrix_row(matrices, c), n, matrices.columns,
-                           n * matrices.stride};
-}
-
 static EffcodeMatrix transform_all(EffcodeMatrix64 demixing, EffcodeMatrix matrices)
 {
     const gsize n = demixing.rows;
@@ -58,8 +51,8 @@ static EffcodeMatrix transform_all(EffcodeMatrix64 demixing, EffcodeMatrix matri
         ec_transform(weights, effcode_matrix_rows(matrices, r * n, n),
                      effcode_matrix_rows(result, r * n, n));
     for (gsize c = 0; c < n; c++) {
-        effcode_matrix_copy(column, column_of_each(result, n, c));
-        ec_transform(weights, column, column_of_each(result, n, c));
+        effcode_matrix_copy(column, ec_every_nth_row(result, c, n));
+        ec_transform(weights, column, ec_every_nth_row(result, c, n));
     }
     return padded;
 }

@@ -59,3 +59,13 @@ void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to)
                                            effcode_matrix_columns(to, t, n));
     }
 }
+
+void ec_subtract_means(EffcodeMatrix from, const double *means, EffcodeMatrix to)
+{
+    for (gsize r = 0; r < from.rows; r++) {
+        const float *samples = effcode_matrix_row(from, r), mean = (float)means[r];
+        float *restrict centred = effcode_matrix_row(to, r);
+        for (gsize t = 0; t < from.columns; t++)
+            centred[t] = samples[t] - mean;
+    }
+}

@@ -11,3 +11,14 @@ void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
 
 /* to = weights from, for any number of columns. They do not overlap. */
 void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to);
+
+/* Each row of `to` is that of `from` less its element of `means`. They do not overlap. */
+void ec_subtract_means(EffcodeMatrix from, const double *means, EffcodeMatrix to);
+
+/* A view of rows first, first + n, and so on, where n divides the number of rows. If the rows are
+ * the elements of matrices n wide, that is one column of them. */
+static inline EffcodeMatrix ec_every_nth_row(EffcodeMatrix matrix, gsize first, gsize n)
+{
+    return (EffcodeMatrix){effcode_matrix_row(matrix, first), matrix.rows / n, matrix.columns,
+                           n * matrix.stride};
+}
