@@ -26,7 +26,7 @@ class Result:
     si_sdri: float
     peer: float
     peer_name: str
-    message: str
+    warning: str
 
     @property
     def lead(self) -> float:
@@ -49,7 +49,8 @@ def separate(bench: Bench, case: Case, method: str, group: str) -> Result:
     usage = bench.product.command(case.mix, output, **bench.settings(case.sources, method=method))
     scores = bench.scorer.improvement(case, read(output)[0])
     peer = best_peer(bench.generated / group / case.name / "peers.json")
-    return Result(case, scores["sdri"], scores["si_sdri"], *peer, " ".join(usage.stderr.split()))
+    warnings = [line for line in usage.stderr.splitlines() if not line.startswith("effcode: wrote")]
+    return Result(case, scores["sdri"], scores["si_sdri"], *peer, " ".join(warnings))
 
 
 def check_gap(bench: Bench, what: str, results: list[Result]) -> None:
@@ -106,11 +107,11 @@ def generated(bench: Bench, half: str) -> None:
     results.sort(key=lambda r: math.inf if math.isnan(r.lead) else r.lead)
     figures = [(r.sdri, r.si_sdri, r.peer, r.lead) for r in results]
     rows: list[list[object]] = [
-        [r.case.name, f"{r.case.channels}x{r.case.sources}", *row, r.peer_name, r.message]
+        [r.case.name, f"{r.case.channels}x{r.case.sources}", *row, r.peer_name, r.warning]
         for r, row in zip(results, figures)
     ]
     rows.append(["**mean**", "", *map(fmean, zip(*figures)), "", ""])
-    header = ["Case", "Mics x sources", "sdri", "si_sdri", "Best peer", "Lead", "Peer", "Message"]
+    header = ["Case", "Mics x sources", "sdri", "si_sdri", "Best peer", "Lead", "Peer", "Warning"]
     print_table(f"Generated cases, {half} half, dB", header, rows)
     if any(r.peer_name.endswith("*") for r in results):
         print("\\* The peers were scored with `--quick`.\n")
