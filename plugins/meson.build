@@ -8,7 +8,7 @@ plugin = shared_module(
   'gsteffcode',
   files('learning.c', 'plugin.c'),
   files('audio/filter.c', 'audio/format.c', 'audio/meter.c', 'audio/timeline.c'),
-  files('audio/separate.c'),
+  files('audio/separate.c', 'audio/whiten.c'),
   dependencies: [effcode_dep, gst_deps],
   gnu_symbol_visibility: 'hidden',
 )

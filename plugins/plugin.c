@@ -11,7 +11,7 @@ static gboolean register_elements(GstPlugin *plugin)
     GST_DEBUG_CATEGORY_INIT(ec_debug, PACKAGE, 0, "effcode's elements");
     GST_CAT_INFO(ec_debug, "using %s kernels", effcode_kernel_level());
     effcode_limit_blas_threads();
-    return GST_ELEMENT_REGISTER(audioseparate, plugin);
+    return GST_ELEMENT_REGISTER(audioseparate, plugin) && GST_ELEMENT_REGISTER(audiowhiten, plugin);
 }
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, effcode,

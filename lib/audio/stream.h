@@ -25,8 +25,6 @@ typedef struct {
     gconstpointer owner;
 } EcAudioStreamSetup;
 
-#define ec_audio_params_defaults effcode_audio_params_defaults
-
 /* Call this first: everything else here takes the settings and the input to be valid. */
 gboolean ec_audio_params_check(const EffcodeAudioParams *params, EffcodeAudioInput input,
                                GError **error);

@@ -29,7 +29,7 @@ struct EffcodeWhitener {
 
 EffcodeWhitenerParams effcode_whitener_defaults(void)
 {
-    return (EffcodeWhitenerParams){.stream = ec_audio_params_defaults(),
+    return (EffcodeWhitenerParams){.stream = effcode_audio_params_defaults(),
                                    .method = EFFCODE_WHITENER_ZCA,
                                    .level = DEFAULT_LEVEL};
 }

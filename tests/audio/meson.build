@@ -1,0 +1,1 @@
+lib_tests += ['audio/reference', 'audio/select', 'audio/separator', 'audio/stream']

@@ -1,0 +1,1 @@
+lib_tests += ['core/model-file', 'core/workers']

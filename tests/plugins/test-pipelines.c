@@ -1,0 +1,202 @@
+/* The elements in whole pipelines, between GStreamer's own. */
+#include <glib/gstdio.h>
+#include <gst/audio/audio.h>
+
+#include "common.h"
+#include "support/files.h"
+#include "support/scores.h"
+#include "support/streams.h"
+
+#define TIMEOUT (30 * GST_SECOND)
+#define F32 GST_AUDIO_NE(F32)
+#define NOISE "audiotestsrc wave=white-noise num-buffers=6 ! audio/x-raw,rate=8000,channels="
+#define UNPOSITIONED ",channel-mask=(bitmask)0"
+
+/* Gives NULL at the end of the stream, or the text of the first error. */
+static char *launch(const char *line)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(line, &error));
+    g_assert_no_error(error);
+    g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+
+    gst_element_set_state(pipeline, GST_STATE_PLAYING);
+    g_autoptr(GstMessage) end =
+        gst_bus_timed_pop_filtered(bus, TIMEOUT, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    g_assert_nonnull(end);
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    return GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? test_message_text(end) : NULL;
+}
+
+/* `reason` is part of the error that must end it, or NULL if none may. */
+G_GNUC_PRINTF(2, 3) static void run(const char *reason, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_test_message("%s", line);
+    g_autofree char *error = launch(line);
+    if (reason == NULL)
+        g_assert_cmpstr(error, ==, NULL);
+    else
+        test_assert_holds(error != NULL ? error : "no error", reason);
+}
+
+/* Each test runs in its own folder, so that launch lines need no quoting. */
+static void enter_folder(void)
+{
+    g_autofree char *folder = test_path(".");
+    g_assert_cmpint(g_chdir(folder), ==, 0);
+}
+
+/* A plain 16-bit WAV file, which has no channel mask. */
+static void write_wav(const char *path, EffcodeMatrix signal)
+{
+    const guint32 n = signal.rows;
+    const guint32 size = 2 * n * signal.columns;
+    const guint32 header[] = {GST_STR_FOURCC("RIFF"),
+                              36 + size,
+                              GST_STR_FOURCC("WAVE"),
+                              GST_STR_FOURCC("fmt "),
+                              16,
+                              1 | n << 16,
+                              RATE,
+                              2 * n * RATE,
+                              2 * n | 16 << 16,
+                              GST_STR_FOURCC("data"),
+                              size};
+    g_autofree float *frames = test_interleave(signal);
+    g_autoptr(GString) bytes = g_string_new_len((const char *)header, sizeof header);
+    for (gsize i = 0; i < size / 2; i++)
+        g_string_append_len(bytes, (const char *)&(gint16){(gint16)(frames[i] * 32768)}, 2);
+    g_assert_true(g_file_set_contents(path, bytes->str, (gssize)bytes->len, NULL));
+}
+
+static void assert_floats(const char *path, EffcodeMatrix expected, double tolerance)
+{
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    g_auto(EffcodeMatrix) found =
+        test_deinterleave((float *)bytes, expected.rows, size / sizeof(float) / expected.rows);
+    g_assert_cmpfloat(test_max_difference(found, expected), <=, tolerance);
+}
+
+static EffcodeMatrix record(guint n_mics)
+{
+    g_auto(EffcodeMatrix) mics = test_recording(n_mics, 2 * RATE + 1);
+    enter_folder();
+    write_wav("in.wav", mics);
+    return test_library_result(mics);
+}
+
+/* It can only match if the element finds that upstream is a file. */
+static void test_same_as_the_library(void)
+{
+    g_auto(EffcodeMatrix) expected = record(2);
+    run(NULL, "filesrc location=in.wav ! wavparse ! flacenc ! filesink location=in.flac");
+    run(NULL, "filesrc location=in.flac ! decodebin ! audioconvert ! audioseparate method=sobi ! "
+              "wavenc ! filesink location=out.wav");
+    run(NULL, "filesrc location=out.wav ! wavparse ! filesink location=out");
+    assert_floats("out", expected, 0);
+}
+
+static void test_formats(void)
+{
+    const char *const formats[] = {
+        GST_AUDIO_NE(S16), GST_AUDIO_NE(S24), GST_AUDIO_NE(S24_32), GST_AUDIO_NE(S32), F32,
+        GST_AUDIO_NE(F64)};
+    g_auto(EffcodeMatrix) expected = record(2);
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+        run(NULL,
+            "filesrc location=in.wav ! wavparse ! audioconvert ! audio/x-raw,format=%s ! "
+            "audioseparate method=sobi ! audio/x-raw,format=%s ! audioconvert ! "
+            "audio/x-raw,format=" F32 " ! filesink location=out",
+            formats[i], formats[i]);
+        assert_floats("out", expected, i == 0 ? 0.51 / 32768 : 1e-7);
+    }
+}
+
+static void test_no_mask(void)
+{
+    g_auto(EffcodeMatrix) expected = record(3);
+    run(NULL,
+        "filesrc location=in.wav ! wavparse ! audioseparate method=sobi ! filesink location=out");
+    assert_floats("out", expected, 0);
+}
+
+static void test_downstream(void)
+{
+    const char *const ends[] = {"wavenc", "flacenc", "audioconvert ! audio/x-raw,channels=2"};
+    for (guint n = 1; n <= 8; n++) {
+        for (gsize i = 0; i < G_N_ELEMENTS(ends); i++)
+            run(NULL,
+                NOISE "8" UNPOSITIONED " ! audioseparate method=amuse sources=%u ! %s ! fakesink",
+                n, ends[i]);
+    }
+    run(NULL, NOISE "32" UNPOSITIONED " ! audiowhiten ! wavenc ! fakesink");
+    run(NULL, NOISE "1 ! audiowhiten method=spectral ! wavenc ! fakesink");
+}
+
+/* Naming channel 3 fails if the stereo end has had the microphones mixed down. */
+static void test_no_mixdown(void)
+{
+    run(NULL, NOISE "4,channel-mask=(bitmask)0x33 ! audioconvert ! audioseparate method=sobi "
+                    "mics=\"<1,2,3>\" sources=2 ! audio/x-raw,channels=2 ! fakesink");
+}
+
+static void test_branched(void)
+{
+    run(NULL,
+        "audiotestsrc wave=white-noise num-buffers=40 ! audio/x-raw,rate=8000,channels=2 ! "
+        "tee name=t t. ! queue ! audioseparate method=sobi ! fakesink "
+        "t. ! queue max-size-time=31000000000 max-size-bytes=0 max-size-buffers=0 ! fakesink");
+}
+
+static void test_refusals(void)
+{
+    enter_folder();
+    g_assert_true(g_file_set_contents("junk", "not a model", -1, NULL));
+    run("mono", NOISE "1 ! audioconvert ! audioseparate ! audio/x-raw,channels=2 ! fakesink");
+    run("3 sources", NOISE "2 ! audioseparate sources=3 ! fakesink");
+    run("negative", NOISE "2 ! audioseparate mics=\"<0,-1>\" ! fakesink");
+    run("twice", NOISE "2 ! audioseparate method=sobi lags=\"<2,2>\" ! fakesink");
+    run("33 channels", NOISE "33" UNPOSITIONED " ! audiowhiten ! fakesink");
+    run("has 2 channels", NOISE "2 ! audiowhiten ! audio/x-raw,channels=1 ! fakesink");
+    run("absent", NOISE "2 ! audioseparate model=absent ! fakesink");
+    run("not a safetensors file", NOISE "2 ! audiowhiten model=junk ! fakesink");
+}
+
+static void test_overwriting(void)
+{
+    g_auto(EffcodeMatrix) expected = record(2);
+    const char *start = "filesrc location=in.wav ! wavparse ! audioseparate method=sobi";
+    g_autofree char *kept = NULL;
+    g_assert_true(g_file_set_contents("model", "precious", -1, NULL));
+
+    run("already there", "%s save-model=model ! fakesink", start);
+    run("cannot be saved", "%s save-model=absent/model ! fakesink", start);
+    g_assert_true(g_file_get_contents("model", &kept, NULL, NULL));
+    g_assert_cmpstr(kept, ==, "precious");
+
+    run(NULL, "%s save-model=model overwrite=true ! fakesink", start);
+    run(NULL, "%s model=model learn=false ! filesink location=out", start);
+    assert_floats("out", expected, 0);
+    run(NULL, "%s model=model save-model=./model ! fakesink", start);
+}
+
+int main(int argc, char **argv)
+{
+    test_plugins_init(&argc, &argv);
+    g_test_add_func("/pipelines/same-as-the-library", test_same_as_the_library);
+    g_test_add_func("/pipelines/formats", test_formats);
+    g_test_add_func("/pipelines/no-mask", test_no_mask);
+    g_test_add_func("/pipelines/downstream", test_downstream);
+    g_test_add_func("/pipelines/no-mixdown", test_no_mixdown);
+    g_test_add_func("/pipelines/branched", test_branched);
+    g_test_add_func("/pipelines/refusals", test_refusals);
+    g_test_add_func("/pipelines/overwriting", test_overwriting);
+    return g_test_run();
+}
