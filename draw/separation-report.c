@@ -59,13 +59,15 @@ static float find_peak(const EffcodeSpectrogram *spectrogram, guint channel)
     return peak;
 }
 
-/* One scale for all panels, which ends at a round level just under their peak. */
+/* One scale for all panels, which ends at a round level near their peak. */
 static EcColourMap choose_scale(const Page *page)
 {
     float peak = find_peak(page->report->before, page->microphone);
     for (guint channel = 0; channel < page->sources.n_channels; channel++)
         peak = fmaxf(peak, find_peak(page->report->after, channel));
-    const float top = peak > 0 ? 5 * floorf(10 * log10f(peak) / 5) : 0;
+    /* Columns that average whole words lie near their peak, and would glare. */
+    const float headroom = page->sources.column_duration > 0.25 ? 10 : 0;
+    const float top = peak > 0 ? 5 * floorf(10 * log10f(peak) / 5) + headroom : 0;
     return ec_colour_map_heat(top - DECIBEL_RANGE, top);
 }
 

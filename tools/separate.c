@@ -99,16 +99,24 @@ static gboolean write_sources(gpointer data, const float *frames, gsize n_frames
     return tracks_write(job->tracks, frames, n_frames, error);
 }
 
-static gboolean separate(Job *job, GError **error)
+/* A recording within the look-ahead is all read before work starts, so nothing could overlap. */
+static gboolean should_overlap(const Job *job)
 {
     const guint n_threads = job->options.params.stream.n_threads;
+    const double n_frames = scene_get_info(job->scene)->duration * job->input.rate;
+    return (n_threads > 0 ? n_threads : g_get_num_processors()) > 1 &&
+           (n_frames == 0 || n_frames > (double)effcode_audio_stream_get_latency(job->stream));
+}
+
+static gboolean separate(Job *job, GError **error)
+{
     const Pump pump = {
         .input = job->input,
         .stream = job->stream,
         .read = read_mix,
         .write = write_sources,
         .data = job,
-        .overlap = (n_threads > 0 ? n_threads : g_get_num_processors()) > 1,
+        .overlap = should_overlap(job),
     };
     job->progress = progress_start("Separating", scene_get_info(job->scene)->duration);
     const gboolean done = pump_run(&pump, error);

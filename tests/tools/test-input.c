@@ -72,6 +72,18 @@ static void test_pipe(void)
     }
 }
 
+/* On a pipe, its header tells the length of the first fragment alone. */
+static void test_fragmented_pipe(void)
+{
+    g_autoptr(Sound) mix = save_mix(2, 10);
+    ffmpeg("-i mix.wav -aac_coder fast -frag_duration 1000000 a.mp4");
+    g_autoptr(GBytes) input = read_file("a.mp4");
+    g_autoptr(GSubprocess) process = start_effcode("separate - --method amuse -o out.wav", 0);
+    assert_no_complaint(finish_effcode(process, input, 0));
+    g_autoptr(Sound) out = sound_load("out.wav");
+    g_assert_cmpuint(out->n_frames - mix->n_frames, <=, 2048);
+}
+
 static void test_odd_names(void)
 {
     static const char *const names[] = {"pipe:0", "concat:a|b.wav", "-é \"10:30\" it's %d.wav"};
@@ -170,6 +182,7 @@ int main(int argc, char **argv)
     sandbox_add_test("/input/opus", test_opus);
     sandbox_add_test("/input/channel-order", test_channel_order);
     sandbox_add_test("/input/pipe", test_pipe);
+    sandbox_add_test("/input/fragmented-pipe", test_fragmented_pipe);
     sandbox_add_test("/input/odd-names", test_odd_names);
     sandbox_add_test("/input/unusable", test_unusable);
     sandbox_add_test("/input/truncated", test_truncated);

@@ -75,7 +75,7 @@ static void test_full_disk(void)
         gsize room;
     } cases[] = {
         {"separate mix.wav --method amuse -f -o out.wav --threads 1", 10000},
-        {"separate mix.wav --method amuse -f -o out.wav --threads 2", 10000},
+        {"separate mix.wav --method amuse -f -o out.wav --threads 2 --latency 2000", 10000},
         {"separate mix.wav --method amuse -f -o out.wav", 4 * 10 * RATE}, /* all but the end */
         {"separate mix.wav --method amuse -o out.flac", 10000},
         {"separate mix.wav --method amuse -o folder/", 10000},
@@ -109,7 +109,8 @@ static void test_signals(void)
     g_autoptr(Sound) mix = save_mix(2, 10);
     write_precious("report.png");
     for (gsize i = 0; i < G_N_ELEMENTS(signals); i++) {
-        g_autoptr(GSubprocess) process = start_and_stall("separate - -f -o a/ --report report.png");
+        g_autoptr(GSubprocess) process =
+            start_and_stall("separate - -f -o a/ --report report.png --latency 2000");
         g_subprocess_send_signal(process, signals[i]);
         g_assert_true(g_subprocess_wait(process, NULL, NULL));
         g_assert_cmpint(g_subprocess_get_term_sig(process), ==, signals[i]);
@@ -131,7 +132,7 @@ static void test_one_thread(void)
 {
     g_autoptr(Sound) mix = save_mix(2, 10);
     g_autoptr(GSubprocess) process =
-        start_and_stall("separate - --method amuse --threads 1 -o out.wav");
+        start_and_stall("separate - --method amuse --latency 2000 --threads 1 -o out.wav");
     g_autofree char *id = g_strdup(g_subprocess_get_identifier(process));
     g_autofree char *threads = g_build_filename("/proc", id, "task", NULL);
     g_assert_cmpstr(list_folder(threads), ==, id);

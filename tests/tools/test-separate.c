@@ -44,6 +44,30 @@ static void test_threads(void)
     g_assert_cmpstr(said, ==, "");
 }
 
+static void test_same_as_element(void)
+{
+    static const char *const settings[][2] = {
+        {"", ""},
+        {"--method sobi --sources 2 --reference first --mics 2,0,1 --lags 1,3,9 --latency 1000 "
+         "--memory 2 --seed 7",
+         "method=sobi sources=2 reference=first mics=<2,0,1> lags=<1,3,9> latency=1000 memory=2 "
+         "seed=7"},
+    };
+    g_autoptr(Sound) mix = save_mix(3, 3);
+    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
+        g_autofree char *line =
+            g_strconcat("separate mix.wav --format f32 -f -o command.wav ", settings[i][0], NULL);
+        effcode(0, line);
+        run_program("timeout 60 env %s gst-launch-1.0 -q filesrc location=mix.wav ! wavparse ! "
+                    "audioseparate %s ! audioconvert ! audio/x-raw,format=F32LE ! wavenc ! "
+                    "filesink location=element.wav",
+                    g_getenv("GST_LAUNCH_ENV"), settings[i][1]);
+        g_autoptr(Sound) command = sound_load("command.wav");
+        g_autoptr(Sound) element = sound_load("element.wav");
+        assert_same_samples(command, element);
+    }
+}
+
 static void test_model(void)
 {
     g_autoptr(Sound) mix = save_mix(2, 2);
@@ -83,6 +107,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     sandbox_add_test("/separate/usage", test_usage);
     sandbox_add_test("/separate/threads", test_threads);
+    sandbox_add_test("/separate/same-as-element", test_same_as_element);
     sandbox_add_test("/separate/model", test_model);
     sandbox_add_test("/separate/silence", test_silence);
     sandbox_add_test("/separate/report", test_report);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libavutil/opt.h>
 #include <libavutil/parseutils.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +18,8 @@
 #define OGG_HEADER_SIZE 27
 #define OGG_MAX_PAGE_SIZE 65307
 #define OGG_END_OF_STREAM 4
+/* Seconds of encoder delay and padding together. */
+#define MAX_PADDING 0.5
 /* A demuxer that fails this often in a row has lost its way for good. */
 #define MAX_FAILURES 1000
 
@@ -153,15 +156,18 @@ static gboolean ogg_lacks_end(const Container *self)
     return FALSE;
 }
 
-/* The count of true samples in Apple's tag " 0 DELAY PADDING COUNT ...", or 0. */
-static guint64 gapless_count(const Container *self)
+/* The true length in seconds from Apple's tag " 0 DELAY PADDING COUNT ...", else `coded_length`. */
+static double gapless_length(const Container *self, double coded_length)
 {
     const AVDictionaryEntry *tag = av_dict_get(self->format->metadata, "iTunSMPB", NULL, 0);
     char *text = tag != NULL ? tag->value : NULL;
-    guint64 field = 0;
-    for (int i = 0; i < 4 && text != NULL; i++)
-        field = g_ascii_strtoull(text, &text, 16);
-    return field;
+    guint64 count = 0;
+    for (int field = 0; field < 4 && text != NULL; field++)
+        count = g_ascii_strtoull(text, &text, 16);
+
+    /* The tag may be left over from before an edit. */
+    const double length = (double)count / self->stream->codecpar->sample_rate;
+    return count > 0 && fabs(coded_length - length) < MAX_PADDING ? length : coded_length;
 }
 
 static void find_duration(Container *self)
@@ -169,20 +175,16 @@ static void find_duration(Container *self)
     const AVStream *stream = self->stream;
     const AVDictionaryEntry *matroska_tag = av_dict_get(stream->metadata, "DURATION", NULL, 0);
     int64_t microseconds = 0;
-    if (is_format(self, "mov") && gapless_count(self) > 0)
-        self->duration = (double)gapless_count(self) / stream->codecpar->sample_rate;
-    else if (stream->duration > 0)
-        self->duration = (double)stream->duration * av_q2d(stream->time_base);
+    if (stream->duration > 0)
+        self->duration = gapless_length(self, (double)stream->duration * av_q2d(stream->time_base));
     else if (matroska_tag != NULL && av_parse_time(&microseconds, matroska_tag->value, TRUE) == 0)
         self->duration = (double)microseconds / AV_TIME_BASE -
                          (double)MAX(stream->start_time, 0) * av_q2d(stream->time_base);
 
     self->promised = self->duration > 0 &&
                      self->format->duration_estimation_method != AVFMT_DURATION_FROM_BITRATE;
-    /* From a pipe, a fragmented MP4 states the length of its first fragment alone. */
-    self->padded = self->promised && is_format(self, "mov") && stream->nb_frames > 0 &&
-                   stream->nb_frames + 1 >= avformat_index_get_entries_count(stream) &&
-                   stream->codecpar->codec_id == AV_CODEC_ID_AAC;
+    self->padded =
+        self->promised && is_format(self, "mov") && stream->codecpar->codec_id == AV_CODEC_ID_AAC;
 }
 
 static void explain_failure(const Container *self, int code, GError **error)
@@ -201,6 +203,7 @@ Container *container_open(const char *path, GError **error)
     const gboolean is_stdin = g_str_equal(path, "-");
     g_autoptr(Container) self = g_new0(Container, 1);
     self->name = g_strdup(is_stdin ? "standard input" : path);
+    self->ahead = av_packet_alloc();
     self->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (self->fd < 0) {
         media_fail("read", self->name, AVERROR(errno), error);
@@ -234,6 +237,7 @@ void container_free(Container *self)
     avio_context_free(&self->io);
     if (self->fd >= 0)
         close(self->fd);
+    av_packet_free(&self->ahead);
     av_dict_free(&self->tags);
     g_free(self->name);
     g_free(self);
@@ -241,6 +245,11 @@ void container_free(Container *self)
 
 gboolean container_read(Container *self, AVPacket *packet)
 {
+    if (self->ahead->size > 0) {
+        av_packet_unref(packet);
+        av_packet_move_ref(packet, self->ahead);
+        return TRUE;
+    }
     for (guint n_failures = 0; n_failures < MAX_FAILURES && self->read_failure == 0;) {
         av_packet_unref(packet);
         const int result = av_read_frame(self->format, packet);
@@ -253,4 +262,9 @@ gboolean container_read(Container *self, AVPacket *packet)
     }
     self->lacks_end = TRUE;
     return FALSE;
+}
+
+gboolean container_is_exhausted(Container *self)
+{
+    return self->ahead->size == 0 && !container_read(self, self->ahead);
 }

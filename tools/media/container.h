@@ -12,11 +12,12 @@ typedef struct {
     AVIOContext *io;
     AVFormatContext *format;
     AVStream *stream;
+    AVPacket *ahead;    /* the next packet, unless it is empty */
     AVDictionary *tags; /* those that describe the recording, not its encoding */
 
     double duration;    /* seconds, perhaps a guess; 0 if unknown */
     gboolean promised;  /* the header states `duration`, so less means truncation */
-    gboolean padded;    /* whatever is decoded past `duration` is the encoder's padding */
+    gboolean padded;    /* the last frame is padded past `duration` */
     gboolean unstamped; /* timestamps are mere counts of the packets that were found */
     gboolean lacks_end; /* the file is known to have been cut short */
 } Container;
@@ -30,3 +31,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Container, container_free)
 
 /* Reads the next packet of `stream`. Returns FALSE at the end, or with `read_failure` set. */
 gboolean container_read(Container *self, AVPacket *packet);
+
+/* Whether no packet is left. It reads one ahead to find out. */
+gboolean container_is_exhausted(Container *self);

@@ -70,7 +70,7 @@ static int configure(Converter *self, const AVFrame *frame)
     return result;
 }
 
-int converter_add(Converter *self, const AVFrame *frame, int n_frames)
+int converter_add(Converter *self, const AVFrame *frame)
 {
     if (self->resampler == NULL || frame->sample_rate != self->in_rate ||
         frame->ch_layout.nb_channels != self->in_channels || frame->format != self->in_format) {
@@ -78,7 +78,7 @@ int converter_add(Converter *self, const AVFrame *frame, int n_frames)
         if (result < 0)
             return result;
     }
-    return convert(self, frame->extended_data, n_frames);
+    return convert(self, frame->extended_data, frame->nb_samples);
 }
 
 gsize converter_take(Converter *self, float *frames, gsize max_frames)

@@ -8,9 +8,9 @@ typedef struct Converter Converter;
 Converter *converter_new(guint rate, guint n_channels);
 void converter_free(Converter *self);
 
-/* Adds a frame's first `n_frames` frames. Returns 0 or an FFmpeg error. While their number is
+/* Adds a frame. Returns 0 or an FFmpeg error. While their number is
  * right, channels keep their order whatever their layout; another number is remixed. */
-int converter_add(Converter *self, const AVFrame *frame, int n_frames);
+int converter_add(Converter *self, const AVFrame *frame);
 
 /* Adds what the resampler still holds. */
 void converter_drain(Converter *self);

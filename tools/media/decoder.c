@@ -112,6 +112,17 @@ static void place_frame(Decoder *self)
     self->frame_waits = TRUE;
 }
 
+/* Only the very last frame is cut: a fragmented MP4 may state the length of its first part alone.
+ */
+static void trim_padding(Decoder *self)
+{
+    AVFrame *frame = self->frame;
+    const double left = (self->container->duration - self->position) * frame->sample_rate;
+    if (self->container->padded && left > 0 && left < frame->nb_samples &&
+        container_is_exhausted(self->container))
+        frame->nb_samples = (int)lround(left);
+}
+
 static gboolean convert_frame(Decoder *self, GError **error)
 {
     const AVFrame *frame = self->frame;
@@ -123,14 +134,10 @@ static gboolean convert_frame(Decoder *self, GError **error)
                      container->name, frame->sample_rate, frame->ch_layout.nb_channels,
                      self->position);
     }
-    gint64 n_frames = frame->nb_samples;
-    const gint64 n_true = llround((container->duration - self->position) * frame->sample_rate);
-    if (container->padded)
-        n_frames = CLAMP(n_true, 0, n_frames);
-
-    self->position += (double)n_frames / frame->sample_rate;
+    trim_padding(self);
+    self->position += (double)frame->nb_samples / frame->sample_rate;
     self->frame_waits = FALSE;
-    const int result = converter_add(self->converter, frame, (int)n_frames);
+    const int result = converter_add(self->converter, frame);
     return result >= 0 || media_fail("convert", container->name, result, error);
 }
 
