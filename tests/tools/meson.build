@@ -7,12 +7,12 @@ foreach name : ['input', 'output', 'safety', 'separate']
   test(
     'tools/' + name,
     executable('test-tools-' + name, 'test-' + name + '.c', dependencies: sandbox_dep),
-    env: {
+    env: font_environment + {
       'EFFCODE_COMMAND': effcode_command.full_path(),
       'GST_PLUGIN_PATH': meson.project_build_root() / 'plugins',
       'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
     },
-    depends: effcode_command,
+    depends: [effcode_command, plugin],
     protocol: 'tap',
     suite: 'tools',
     timeout: 120,

@@ -115,7 +115,9 @@ Sound *sound_load(const char *name)
 
 Sound *save_mix(guint n_channels, double seconds)
 {
-    Sound *mix = sound_new_mix(n_channels, seconds);
+    static Sound *mix;
+    g_clear_pointer(&mix, sound_free);
+    mix = sound_new_mix(n_channels, seconds);
     sound_save(mix, "mix.wav");
     return mix;
 }

@@ -29,7 +29,7 @@ void sound_save(const Sound *self, const char *name);
 /* Reads a WAV, without FFmpeg. */
 Sound *sound_load(const char *name);
 
-/* Makes a mix, and saves it as mix.wav. */
+/* Makes a mix, and saves it as mix.wav. It lasts until the next call. */
 Sound *save_mix(guint n_channels, double seconds);
 
 /* Sources heard at one microphone add up to it. Gives how closely, in dB, between two times, with

@@ -16,7 +16,7 @@ static void assert_no_complaint(const char *said)
 static void test_formats(void)
 {
     static const char *const names[] = {"a.flac", "a.mp3", "a.m4a", "a.ogg", "video.mp4", "a.mka"};
-    g_autoptr(Sound) mix = save_mix(2, SECONDS);
+    Sound *mix = save_mix(2, SECONDS);
     ffmpeg(
         "-i mix.wav -f lavfi -i color=size=32x32:duration=4 -map 0 a.flac -map 0 -b:a 128k a.mp3 "
         "-map 0 a.m4a -map 0 -q:a 6 a.ogg -map 1 -map 0 -c:v mpeg4 video.mp4 -map 0 -c:a flac "
@@ -33,7 +33,7 @@ static void test_formats(void)
 
 static void test_opus(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, SECONDS);
+    Sound *mix = save_mix(2, SECONDS);
     ffmpeg("-i mix.wav -ar 48000 -b:a 256k a.opus");
     const char *said = NULL;
     g_autoptr(Sound) out = separate("a.opus", &said);
@@ -48,7 +48,7 @@ static void test_opus(void)
 
 static void test_channel_order(void)
 {
-    g_autoptr(Sound) mix = save_mix(8, 1);
+    Sound *mix = save_mix(8, 1);
     ffmpeg("-i mix.wav a.flac");
     g_autoptr(Sound) out = separate("a.flac --mics 4,7", NULL);
     g_assert_cmpfloat(sum_matches(out, mix, 4, 1, 0, 1), >, LOSSLESS_MATCH);
@@ -56,8 +56,8 @@ static void test_channel_order(void)
 
 static void test_pipe(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, SECONDS);
-    g_autoptr(Sound) from_file = separate("mix.wav", NULL);
+    save_mix(2, SECONDS);
+    sound_free(separate("mix.wav", NULL));
     ffmpeg("-i mix.wav -seekable 0 streamed.wav a.flac");
     g_autoptr(GBytes) expected = read_file("out.wav");
 
@@ -75,7 +75,7 @@ static void test_pipe(void)
 /* On a pipe, its header tells the length of the first fragment alone. */
 static void test_fragmented_pipe(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 10);
+    Sound *mix = save_mix(2, 10);
     ffmpeg("-i mix.wav -aac_coder fast -frag_duration 1000000 a.mp4");
     g_autoptr(GBytes) input = read_file("a.mp4");
     g_autoptr(GSubprocess) process = start_effcode("separate - --method amuse -o out.wav", 0);
@@ -101,7 +101,7 @@ static void test_odd_names(void)
 
 static void test_unusable(void)
 {
-    g_autoptr(Sound) mono = save_mix(1, 0.5);
+    save_mix(1, 0.5);
     ffmpeg("-f lavfi -i color=size=32x32:duration=0.2 -c:v mpeg4 mute.mp4");
     write_file("notes.wav", "no sound here", 13);
     assert_contains(effcode(1, "separate mute.mp4"), "'mute.mp4' has no sound");
@@ -114,7 +114,7 @@ static void test_unusable(void)
 static void test_truncated(void)
 {
     static const char *const names[] = {"mix.wav", "a.flac", "a.mp3", "a.m4a", "a.ogg"};
-    g_autoptr(Sound) mix = save_mix(2, SECONDS);
+    Sound *mix = save_mix(2, SECONDS);
     ffmpeg("-i mix.wav a.flac -b:a 128k a.mp3 -movflags faststart a.m4a -q:a 6 a.ogg");
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(GBytes) whole = read_file(names[i]);
@@ -131,7 +131,7 @@ static void test_truncated(void)
 static void test_damaged(void)
 {
     static const char *const names[] = {"a.flac", "a.mp3", "a.m4a", "a.ogg"};
-    g_autoptr(Sound) mix = save_mix(2, SECONDS);
+    Sound *mix = save_mix(2, SECONDS);
     ffmpeg("-i mix.wav a.flac -b:a 128k a.mp3 a.m4a -q:a 6 -page_duration 100000 a.ogg");
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         gsize size = 0;
@@ -150,7 +150,7 @@ static void test_damaged(void)
 
 static void test_format_change(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 1);
+    save_mix(2, 1);
     ffmpeg("-i mix.wav first.aac -ar 32000 -ac 1 second.aac");
     run_program("sh -c 'cat first.aac second.aac first.aac > joined.aac'");
     const char *said = NULL;
@@ -164,7 +164,7 @@ static void test_format_change(void)
 
 static void test_several_inputs(void)
 {
-    g_autoptr(Sound) mix = save_mix(3, 2);
+    Sound *mix = save_mix(3, 2);
     ffmpeg("-i mix.wav -af pan=mono|c0=c0 -t 1.5 short.wav "
            "-af pan=stereo|c0=c1|c1=c2 -ar 44100 -c:a pcm_s24le long.wav");
     g_autoptr(Sound) out = separate("short.wav long.wav --mics 2,1,0", NULL);

@@ -7,7 +7,7 @@
 
 static void test_folder(void)
 {
-    g_autoptr(Sound) mix = save_mix(3, 1);
+    Sound *mix = save_mix(3, 1);
     g_autoptr(Sound) together = separate("mix.wav", NULL);
     effcode(0, "separate mix.wav --method amuse --reference first -o new/take.1/");
     g_assert_cmpstr(list_folder("new/take.1"), ==, "source-0.wav source-1.wav source-2.wav");
@@ -34,7 +34,7 @@ static void test_depth(void)
         {"f32.wav", 32, TRUE},
         {"f32.wav --format s16", 16, FALSE},
     };
-    g_autoptr(Sound) mix = save_mix(2, 1);
+    Sound *mix = save_mix(2, 1);
     ffmpeg("-i mix.wav -sample_fmt s32 s24.flac -c:a pcm_s32le s32.wav -c:a pcm_f32le f32.wav");
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Sound) out = separate(cases[i].arguments, NULL);
@@ -46,7 +46,7 @@ static void test_depth(void)
 
 static void test_flac_and_tags(void)
 {
-    g_autoptr(Sound) mix = save_mix(6, 1);
+    save_mix(6, 1);
     ffmpeg("-i mix.wav -metadata title=Fête -metadata SCENE=12b tagged.flac");
     effcode(0, "separate tagged.flac --method amuse --reference first -o OUT.FLAC");
     const char *probe = run_program("ffprobe -v error -show_streams -show_format OUT.FLAC");
@@ -67,7 +67,7 @@ static void test_no_lfe(void)
 {
     static const guint counts[] = {3, 6, 8, 12};
     for (gsize i = 0; i < G_N_ELEMENTS(counts); i++) {
-        g_autoptr(Sound) mix = save_mix(counts[i], 0.3);
+        save_mix(counts[i], 0.3);
         g_autoptr(Sound) out = separate("mix.wav", NULL);
         g_assert_cmpuint(__builtin_popcount(out->channel_mask), ==, counts[i]);
         g_assert_cmphex(out->channel_mask & LFE_BIT, ==, 0);
@@ -83,7 +83,7 @@ static void test_never_clips(void)
         frame[1] = 0.9F * frame[0] + 0.1F * frame[1];
     }
     sound_save(mix, "calm.wav");
-    g_autoptr(Sound) calm = separate("calm.wav --save-model model", NULL);
+    sound_free(separate("calm.wav --save-model model", NULL));
     for (gsize t = 4 * RATE; t < mix->n_frames; t++)
         mix->samples[2 * t + 1] += (t < 5 * RATE ? 0.15F : 0.3F) * sinf(0.3F * (float)t);
     sound_save(mix, "mix.wav");

@@ -18,7 +18,7 @@ static void assert_precious(const char *name)
 
 static void test_existing(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 0.5);
+    save_mix(2, 0.5);
     write_precious("source-1.wav");
     write_precious("report.png");
     assert_contains(effcode(1, "separate mix.wav -o ."), "source-1.wav' exists; --force");
@@ -30,7 +30,7 @@ static void test_existing(void)
 
     g_assert_no_errno(g_chmod("source-1.wav", 0600));
     effcode(0, "separate mix.wav -o . --force");
-    g_autoptr(Sound) replaced = sound_load("source-1.wav");
+    sound_free(sound_load("source-1.wav"));
     GStatBuf file;
     g_assert_no_errno(g_stat("source-1.wav", &file));
     g_assert_cmphex(file.st_mode & 0777, ==, 0600);
@@ -38,7 +38,7 @@ static void test_existing(void)
 
 static void test_never_replaced(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 0.5);
+    save_mix(2, 0.5);
     g_autoptr(GBytes) before = read_file("mix.wav");
     g_assert_no_errno(symlink("mix.wav", "link.wav"));
     g_assert_no_errno(mkfifo("fifo.wav", 0600));
@@ -53,7 +53,7 @@ static void test_never_replaced(void)
 
 static void test_missing_folder(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 0.5);
+    save_mix(2, 0.5);
     assert_contains(effcode(1, "separate mix.wav -o absent/out.wav"), "folder does not exist");
     assert_contains(effcode(1, "separate mix.wav -o a/b/ --report absent/r.png"), "absent/r.png");
     g_assert_cmpstr(list_folder("."), ==, "mix.wav");
@@ -61,7 +61,7 @@ static void test_missing_folder(void)
 
 static void test_damaged_model(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 0.5);
+    save_mix(2, 0.5);
     write_precious("model");
     assert_contains(effcode(1, "separate mix.wav --model model --save-model model"), "model");
     assert_precious("model");
@@ -80,7 +80,7 @@ static void test_full_disk(void)
         {"separate mix.wav --method amuse -o out.flac", 10000},
         {"separate mix.wav --method amuse -o folder/", 10000},
     };
-    g_autoptr(Sound) mix = save_mix(2, 10);
+    save_mix(2, 10);
     write_precious("out.wav");
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GSubprocess) process = start_effcode(cases[i].arguments, cases[i].room);
@@ -106,7 +106,7 @@ static GSubprocess *start_and_stall(const char *arguments)
 static void test_signals(void)
 {
     static const int signals[] = {SIGINT, SIGTERM};
-    g_autoptr(Sound) mix = save_mix(2, 10);
+    save_mix(2, 10);
     write_precious("report.png");
     for (gsize i = 0; i < G_N_ELEMENTS(signals); i++) {
         g_autoptr(GSubprocess) process =
@@ -121,7 +121,7 @@ static void test_signals(void)
 
 static void test_file_appears_meanwhile(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 10);
+    save_mix(2, 10);
     g_autoptr(GSubprocess) process = start_and_stall("separate - --method amuse -o out.wav");
     write_precious("out.wav");
     assert_contains(finish_effcode(process, NULL, 1), "'out.wav' exists");
@@ -130,7 +130,7 @@ static void test_file_appears_meanwhile(void)
 
 static void test_one_thread(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 10);
+    save_mix(2, 10);
     g_autoptr(GSubprocess) process =
         start_and_stall("separate - --method amuse --latency 2000 --threads 1 -o out.wav");
     g_autofree char *id = g_strdup(g_subprocess_get_identifier(process));

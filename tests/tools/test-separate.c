@@ -23,7 +23,7 @@ static void test_usage(void)
         {"separate mix.wav -o out.flac --format f32", "FLAC holds"},
         {"separate mix.wav --report out.pdf", ".png"},
     };
-    g_autoptr(Sound) mix = save_mix(2, 0.5);
+    save_mix(2, 0.5);
     for (gsize i = 0; i < G_N_ELEMENTS(mistakes); i++)
         assert_contains(effcode(2, mistakes[i][0]), mistakes[i][1]);
     g_assert_cmpstr(list_folder("."), ==, "mix.wav");
@@ -35,7 +35,7 @@ static void test_usage(void)
 /* With a short latency the queues are short too, and go round many times. */
 static void test_threads(void)
 {
-    g_autoptr(Sound) mix = save_mix(4, 8);
+    Sound *mix = save_mix(4, 8);
     const char *said = NULL;
     g_autoptr(Sound) one = separate("mix.wav --latency 500 --format f32 --threads 1", NULL);
     g_autoptr(Sound) three = separate("mix.wav --latency 500 --format f32 --threads 3 -q", &said);
@@ -53,15 +53,19 @@ static void test_same_as_element(void)
          "method=sobi sources=2 reference=first mics=<2,0,1> lags=<1,3,9> latency=1000 memory=2 "
          "seed=7"},
     };
-    g_autoptr(Sound) mix = save_mix(3, 3);
+    /* The plugin may be built with sanitizers, and GStreamer is not: its other plugins are scanned
+     * without it, and the check of link order is off. */
+    run_program("env -u GST_PLUGIN_PATH gst-inspect-1.0 --exists wavenc");
+    save_mix(3, 3);
     for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
         g_autofree char *line =
             g_strconcat("separate mix.wav --format f32 -f -o command.wav ", settings[i][0], NULL);
         effcode(0, line);
-        run_program("timeout 60 env %s gst-launch-1.0 -q filesrc location=mix.wav ! wavparse ! "
-                    "audioseparate %s ! audioconvert ! audio/x-raw,format=F32LE ! wavenc ! "
+        run_program("env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 timeout 60 "
+                    "gst-launch-1.0 -q filesrc location=mix.wav ! wavparse ! audioseparate %s ! "
+                    "audioconvert ! audio/x-raw,format=F32LE ! wavenc ! "
                     "filesink location=element.wav",
-                    g_getenv("GST_LAUNCH_ENV"), settings[i][1]);
+                    settings[i][1]);
         g_autoptr(Sound) command = sound_load("command.wav");
         g_autoptr(Sound) element = sound_load("element.wav");
         assert_same_samples(command, element);
@@ -70,7 +74,7 @@ static void test_same_as_element(void)
 
 static void test_model(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 2);
+    Sound *mix = save_mix(2, 2);
     g_autoptr(Sound) learned = separate("mix.wav --save-model room", NULL);
     mix->n_frames = 100; /* too little to learn from */
     sound_save(mix, "start.wav");
@@ -96,7 +100,7 @@ static void test_silence(void)
 
 static void test_report(void)
 {
-    g_autoptr(Sound) mix = save_mix(2, 1);
+    save_mix(2, 1);
     effcode(0, "separate mix.wav -o talkers/ --report talkers/report.PNG");
     g_assert_cmpstr(list_folder("talkers"), ==, "report.PNG source-0.wav source-1.wav");
     assert_contains(run_program("ffprobe -v error -show_streams talkers/report.PNG"), "width=1500");
