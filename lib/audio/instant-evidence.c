@@ -6,6 +6,8 @@
 #include "kernels/moments.h"
 #include "stats/products.h"
 
+/* Enough to part the harmonics of a voice. */
+#define FRAME_SECONDS 0.03
 #define MAX_FRAME 1024
 /* These bound the work on a lesson, whatever its length and rate. */
 #define MAX_TRANSFORMED (1 << 18) /* samples per channel */
@@ -18,9 +20,6 @@
  * are cancelled in the others. */
 #define MIN_DIMENSIONS 8
 
-/* x[t] - EMPHASIS x[t - lag] flattens the spectra of speech and music, so that more of their
- * samples are independent and chance correlates them less. */
-#define EMPHASIS 0.95F
 /* The default lags count in samples up to about this rate, and in the same times above it. */
 #define LAG_RATE 16000.0
 static const guint default_lags[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
@@ -32,21 +31,23 @@ static void keep_lags(EcEvidence *self, const EffcodeSeparatorParams *params, gu
 
     self->keeps_spectra = params->n_lags == 0 || params->method == EFFCODE_SEPARATOR_AMUSE;
     if (params->n_lags == 0) {
-        self->emphasis_lag = (gsize)fmax(round(rate / LAG_RATE), 1);
+        self->difference_lag = (gsize)fmax(round(rate / LAG_RATE), 1);
         for (gsize i = 0; i < G_N_ELEMENTS(scaled); i++)
-            scaled[i] = default_lags[i] * self->emphasis_lag;
+            scaled[i] = default_lags[i] * self->difference_lag;
         wanted.n_lags = G_N_ELEMENTS(scaled);
         wanted.lags = scaled;
     }
     self->n_lags = wanted.n_lags;
-    self->lagged = effcode_covariance_new(&wanted, params->n_mics, NULL);
+    self->n_views = params->n_lags > 0 ? 1 : 2;
+    for (gsize v = 0; v < self->n_views; v++)
+        self->views[v] = effcode_covariance_new(&wanted, params->n_mics, NULL);
 }
 
 EcEvidence *ec_evidence_new(const EffcodeSeparatorParams *params, guint rate)
 {
     EcEvidence *self = g_new0(EcEvidence, 1);
 
-    self->window = ec_taper_new(rate, MAX_FRAME);
+    self->window = ec_taper_new(FRAME_SECONDS * rate, MAX_FRAME);
     self->memory = fmax(params->stream.memory * rate, (double)self->window.columns);
     self->keeps_spectra = TRUE;
     self->gate = ec_gate_new(rate);
@@ -65,7 +66,8 @@ void ec_evidence_free(EcEvidence *self)
 {
     effcode_whitening_clear(&self->whitening);
     effcode_covariance_free(self->covariance);
-    effcode_covariance_free(self->lagged);
+    for (gsize v = 0; v < self->n_views; v++)
+        effcode_covariance_free(self->views[v]);
     ec_reservoir_free(self->spectra);
     g_clear_pointer(&self->waveforms, ec_reservoir_free);
     effcode_matrix_clear(&self->window);
@@ -78,10 +80,9 @@ typedef struct {
     gsize end;
 } Span;
 
-static void accumulate_lagged(EcEvidence *self, EffcodeMatrix samples, Span span)
+static void accumulate_differences(EcEvidence *self, EffcodeMatrix samples, Span span)
 {
-    const gsize lag = self->emphasis_lag;
-    const float emphasis = lag > 0 ? EMPHASIS : 0;
+    const gsize lag = self->difference_lag;
     g_auto(EffcodeMatrix) block = effcode_matrix_new(samples.rows, MAX_FRAME);
 
     for (gsize first = MAX(span.first, lag); first < span.end; first += block.columns) {
@@ -90,9 +91,9 @@ static void accumulate_lagged(EcEvidence *self, EffcodeMatrix samples, Span span
             const float *now = effcode_matrix_row(samples, m) + first, *before = now - lag;
             float *restrict to = effcode_matrix_row(block, m);
             for (gsize t = 0; t < n; t++)
-                to[t] = now[t] - emphasis * before[t];
+                to[t] = now[t] - before[t];
         }
-        effcode_covariance_feed(self->lagged, effcode_matrix_columns(block, 0, n));
+        effcode_covariance_feed(self->views[1], effcode_matrix_columns(block, 0, n));
     }
 }
 
@@ -100,7 +101,7 @@ static void accumulate_lagged(EcEvidence *self, EffcodeMatrix samples, Span span
 static gboolean accumulate_span(EcEvidence *self, EffcodeMatrix samples, Span span)
 {
     const gsize length = span.end - span.first;
-    const gsize seen = self->lagged != NULL ? length : MIN(length, self->window.columns / 2);
+    const gsize seen = self->n_views > 0 ? length : MIN(length, self->window.columns / 2);
     const EffcodeMatrix block = effcode_matrix_columns(samples, span.end - seen, seen);
     const gboolean sound = ec_gate_admits(&self->gate, block, length);
 
@@ -108,10 +109,12 @@ static gboolean accumulate_span(EcEvidence *self, EffcodeMatrix samples, Span sp
         effcode_covariance_skip(self->covariance, length - seen);
         effcode_covariance_feed(self->covariance, block);
     }
-    if (self->lagged != NULL && (!sound || span.first == 0))
-        effcode_covariance_skip(self->lagged, 0);
-    if (self->lagged != NULL && sound)
-        accumulate_lagged(self, samples, span);
+    for (gsize v = 0; v < self->n_views && (!sound || span.first == 0); v++)
+        effcode_covariance_skip(self->views[v], 0);
+    if (sound && self->n_views > 0)
+        effcode_covariance_feed(self->views[0], block);
+    if (sound && self->n_views > 1)
+        accumulate_differences(self, samples, span);
     return sound;
 }
 

@@ -17,10 +17,12 @@ typedef struct {
     /* Of the microphones, by PCA, down to the dimensions that the methods work in. */
     EffcodeWhitening whitening;
     EffcodeCovariance *covariance;
-    /* For AMUSE and SOBI, else NULL. Unless the user chose the lags, the signal is pre-emphasised.
-     */
-    EffcodeCovariance *lagged;
-    gsize n_lags;
+    /* For AMUSE and SOBI: lagged covariances of the signal as it is, and then, unless the user
+     * chose the lags, of its differences. The first suit tones and noisy microphones, the second
+     * speech and music, whose spectra they flatten so that chance correlates the sources less. */
+    EffcodeCovariance *views[2];
+    gsize n_views;
+    gsize n_lags; /* in each view */
     /* Tiles of short-time spectra, each one frame by a few bins, the louder the likelier. In most
      * of them some source is all but absent. Empty for SOBI on the user's own lags. */
     EcReservoir *spectra;
@@ -30,7 +32,7 @@ typedef struct {
     EcGate gate;
     double memory; /* frames */
     gsize n_dimensions;
-    gsize emphasis_lag; /* 0 for none */
+    gsize difference_lag;
     gboolean keeps_spectra;
     EffcodeMatrix window; /* [1, frame] */
 } EcEvidence;

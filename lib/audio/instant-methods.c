@@ -16,9 +16,9 @@
 #define ICA_TOLERANCE 0.1
 /* What ICA needs to get through its stages from a start that may be far off. */
 #define LEAST_COLD_ROUNDS 24
-/* The weight of all the lags against that of all the tiles. Where sources come and go, the tiles
- * decide even so. Where they are steady tones, whose harmonics share tiles, the lags must. */
-#define LAG_WEIGHT 50
+/* Of each view's lags, against all the tiles. Where sources come and go, the tiles decide even so.
+ * Where they are steady tones, whose harmonics share tiles, the lags must. */
+#define VIEW_WEIGHT 2
 /* A lagged covariance is shrunk by this, lest the ends of a stretch push it past the plain one. */
 #define LAG_SHRINK 0.99
 /* An ICA shape below this is a Gaussian's, give or take chance and the leaning to loud tiles. */
@@ -36,17 +36,17 @@ static EffcodeMatrix filter_tiles(EffcodeMatrix64 filters, EcReservoir *reservoi
     return filtered;
 }
 
-/* Of the lagged statistics' own signal at lag 0, after `filters`. */
-static EffcodeMatrix64 unlagged_covariance(const EcEvidence *evidence, EffcodeMatrix64 filters)
+/* Each of these is of a view of the evidence, after `filters`. */
+static EffcodeMatrix64 unlagged_covariance(EffcodeCovariance *view, EffcodeMatrix64 filters)
 {
-    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get(evidence->lagged);
+    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get(view);
     return ec_congruence(filters, covariance);
 }
 
-static EffcodeMatrix64 lagged_covariance(const EcEvidence *evidence, gsize index,
+static EffcodeMatrix64 lagged_covariance(EffcodeCovariance *view, gsize index,
                                          EffcodeMatrix64 filters)
 {
-    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get_lagged(evidence->lagged, index);
+    g_auto(EffcodeMatrix64) covariance = effcode_covariance_get_lagged(view, index);
     return ec_congruence(filters, covariance);
 }
 
@@ -92,26 +92,36 @@ static void adopt_if_better(EffcodeMatrix64 demixing, double *costs, EffcodeMatr
     }
 }
 
+/* `costs` are those of the job's rows, and NaN while it has none of its own. */
+static void try_each_lag(const EcInstantJob *job, EffcodeCovariance *view, double *costs)
+{
+    const gsize rank = job->demixing.rows;
+    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(view, job->whitening);
+    g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, unlagged);
+    double new_costs[EFFCODE_MAX_CHANNELS] = {0};
+
+    for (gsize i = 0; i < job->evidence->n_lags && whitening.rank == rank; i++) {
+        g_auto(EffcodeMatrix64) lagged = lagged_covariance(view, i, job->whitening);
+        g_auto(EffcodeEigen) eigen = effcode_eigen_solve(lagged, &whitening);
+        const gboolean first = isnan(costs[0]);
+        ec_normalise_rows(eigen.filters);
+        cost_rows(job, eigen.filters, first ? costs : new_costs);
+        if (first)
+            effcode_matrix64_copy(job->demixing, eigen.filters);
+        for (gsize r = 0; r < rank && !first; r++)
+            adopt_if_better(job->demixing, costs, effcode_matrix64_rows(eigen.filters, r, 1),
+                            new_costs[r]);
+    }
+}
+
 /* An eigenvector is only as good as its eigenvalue is far from the others, and no one lag sets all
  * the sources apart. So each source takes its filter from the lag that suits it. */
 void ec_instant_amuse(const EcInstantJob *job)
 {
-    const gsize rank = job->demixing.rows;
-    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
-    g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, unlagged);
-    double costs[EFFCODE_MAX_CHANNELS], new_costs[EFFCODE_MAX_CHANNELS];
+    double costs[EFFCODE_MAX_CHANNELS] = {NAN};
 
-    for (gsize i = 0; i < job->evidence->n_lags && whitening.rank == rank; i++) {
-        g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, job->whitening);
-        g_auto(EffcodeEigen) eigen = effcode_eigen_solve(lagged, &whitening);
-        ec_normalise_rows(eigen.filters);
-        cost_rows(job, eigen.filters, i == 0 ? costs : new_costs);
-        if (i == 0)
-            effcode_matrix64_copy(job->demixing, eigen.filters);
-        for (gsize r = 0; r < rank && i > 0; r++)
-            adopt_if_better(job->demixing, costs, effcode_matrix64_rows(eigen.filters, r, 1),
-                            new_costs[r]);
-    }
+    for (gsize v = job->evidence->n_views; v-- > 0;)
+        try_each_lag(job, job->evidence->views[v], costs);
 }
 
 /* matrices[:, k] += factor * matrix. */
@@ -126,8 +136,9 @@ static void add_to_column(EffcodeMatrix matrices, gsize k, double factor, Effcod
 /* SOBI as published: whitens, then rotates to diagonalise the lagged covariances. */
 static void rotate_by_lags(const EcInstantJob *job)
 {
+    EffcodeCovariance *view = job->evidence->views[0];
     const gsize rank = job->demixing.rows;
-    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
+    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(view, job->whitening);
     g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, unlagged);
     if (whitening.rank < rank)
         return;
@@ -136,7 +147,7 @@ static void rotate_by_lags(const EcInstantJob *job)
     g_auto(EffcodeMatrix) matrices = effcode_matrix_new(rank * rank, job->evidence->n_lags);
     g_auto(EffcodeMatrix64) rotation = effcode_matrix64_identity(rank);
     for (gsize i = 0; i < matrices.columns; i++) {
-        g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, filters);
+        g_auto(EffcodeMatrix64) lagged = lagged_covariance(view, i, filters);
         add_to_column(matrices, i, 1, lagged);
     }
     effcode_diagonalise_jointly(NULL, matrices, NULL, rotation);
@@ -146,15 +157,16 @@ static void rotate_by_lags(const EcInstantJob *job)
 
 /* Two columns for each lag: C(0) + C(lag) and C(0) - C(lag). They are the covariances of
  * x(t) + x(t - lag) and x(t) - x(t - lag), so they are positive, as the likelihood needs. */
-static void add_lag_covariances(const EcInstantJob *job, EffcodeMatrix matrices)
+static void add_lag_covariances(const EcInstantJob *job, EffcodeCovariance *view,
+                                EffcodeMatrix matrices)
 {
-    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(job->evidence, job->whitening);
+    g_auto(EffcodeMatrix64) unlagged = unlagged_covariance(view, job->whitening);
     double trace = 0;
 
     for (gsize i = 0; i < unlagged.rows; i++)
         trace += EC_AT(unlagged, i, i);
     for (gsize i = 0; i < job->evidence->n_lags && trace > 0; i++) {
-        g_auto(EffcodeMatrix64) lagged = lagged_covariance(job->evidence, i, job->whitening);
+        g_auto(EffcodeMatrix64) lagged = lagged_covariance(view, i, job->whitening);
         const double scale = (double)unlagged.rows / trace;
         for (gsize side = 0; side < 2; side++) {
             add_to_column(matrices, 2 * i + side, scale, unlagged);
@@ -177,8 +189,10 @@ static void add_tile_covariances(EffcodeMatrix white, EffcodeMatrix matrices)
  */
 static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white)
 {
-    const gsize n_tiles = white.columns / EC_TILE_WIDTH, n_sides = 2 * job->evidence->n_lags;
-    g_auto(EffcodeMatrix) matrices = effcode_matrix_new(white.rows * white.rows, n_tiles + n_sides);
+    const EcEvidence *evidence = job->evidence;
+    const gsize n_tiles = white.columns / EC_TILE_WIDTH, per_view = 2 * evidence->n_lags;
+    g_auto(EffcodeMatrix) matrices =
+        effcode_matrix_new(white.rows * white.rows, n_tiles + evidence->n_views * per_view);
     g_autofree float *weights = g_new(float, matrices.columns);
     const EffcodeJointParams params = {.criterion = EFFCODE_JOINT_LIKELIHOOD,
                                        .max_sweeps = job->max_rounds,
@@ -186,10 +200,15 @@ static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white
                                        .floor = ABSENT};
 
     add_tile_covariances(white, effcode_matrix_columns(matrices, 0, n_tiles));
-    if (n_sides > 0)
-        add_lag_covariances(job, effcode_matrix_columns(matrices, n_tiles, n_sides));
-    for (gsize k = 0; k < matrices.columns; k++)
-        weights[k] = k < n_tiles ? 1 / (float)n_tiles : LAG_WEIGHT / (float)n_sides;
+    for (gsize k = 0; k < n_tiles; k++)
+        weights[k] = 1 / (float)n_tiles;
+    for (gsize v = 0; v < evidence->n_views; v++) {
+        const gsize first = n_tiles + v * per_view;
+        add_lag_covariances(job, evidence->views[v],
+                            effcode_matrix_columns(matrices, first, per_view));
+        for (gsize k = first; k < first + per_view; k++)
+            weights[k] = VIEW_WEIGHT / (float)per_view;
+    }
     effcode_diagonalise_jointly(&params, matrices, weights, job->demixing);
 }
 

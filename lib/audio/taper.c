@@ -4,13 +4,12 @@
 
 #include "transform/fft.h"
 
-#define LEAST_SECONDS 0.03
 #define LEAST_SIZE 32
 
-EffcodeMatrix ec_taper_new(guint rate, gsize max_size)
+EffcodeMatrix ec_taper_new(double wanted, gsize max_size)
 {
-    gsize size = LEAST_SIZE;
-    while (size < max_size && (double)size < LEAST_SECONDS * rate)
+    gsize size = MIN(LEAST_SIZE, max_size);
+    while (size < max_size && (double)size < wanted)
         size *= 2;
 
     /* The mean of sin^4 is 3/8, and a bin's power is shared by its two parts. */

@@ -3,10 +3,10 @@
 
 #include <effcode/matrix.h>
 
-/* Allocates a Hann window, [1, size]. Its size is a power of two that lasts 30 ms or more, enough
- * to part the harmonics of a voice, but is at least 32 and at most `max_size`. It is scaled so that
- * the real and imaginary parts of white noise's spectrum each have the variance of its samples. */
-EffcodeMatrix ec_taper_new(guint rate, gsize max_size);
+/* Allocates a Hann window, [1, size]. Its size is the first power of two from `wanted` on, but at
+ * least 32 and at most `max_size`. It is scaled so that the real and imaginary parts of white
+ * noise's spectrum each have the variance of its samples. */
+EffcodeMatrix ec_taper_new(double wanted, gsize max_size);
 
 /* Multiplies each row of `frames`, [n, size], by the window, and transforms it into that of
  * `spectra`, [n, size + 2]. Both are from effcode_matrix_new(). */

@@ -3,7 +3,9 @@
 #include "audio/whitener-filters.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "audio/taper.h"
 #include "linear/algebra.h"
 #include "stats/products.h"
 #include "transform/fft.h"
@@ -73,27 +75,37 @@ static EffcodeWhitening solve_zca(EffcodeMatrix64 covariance)
                                    covariance);
 }
 
-/* The sign that alternates with the bin delays by half a frame. */
+/* The spectrum is first blurred to the taps' own resolution. Else the window on the taps would
+ * spread the gain of a narrow valley onto the peaks beside it. */
 static void whiten_bin(gpointer job, gsize bin, G_GNUC_UNUSED guint worker)
 {
+    const gsize last = ((const Design *)job)->size / 2;
     g_auto(EffcodeMatrix64) spectrum = loaded_spectrum(job, bin);
-    g_auto(EffcodeWhitening) zca = solve_zca(spectrum);
+    g_auto(EffcodeMatrix64) below = loaded_spectrum(job, MAX(bin, 1) - 1);
+    g_auto(EffcodeMatrix64) above = loaded_spectrum(job, MIN(bin + 1, last));
 
-    ec_scale(zca.filters, bin % 2 == 0 ? 1 : -1);
+    ec_add_scaled(spectrum, 1, below);
+    ec_add_scaled(spectrum, 1, above);
+    g_auto(EffcodeWhitening) zca = solve_zca(spectrum);
     store_bin(job, bin, zca.filters);
 }
 
+/* The responses lie around tap 0, on a circle. They are moved to lie around `lead`, and windowed.
+ */
 static void design_zero_phase(Design *design, EcWorkers *workers)
 {
+    const gsize n_taps = design->n_taps, lead = design->lead = n_taps / 2;
+    g_auto(EffcodeMatrix) window = ec_taper_new((double)n_taps, n_taps);
+
     ec_workers_run(workers, whiten_bin, design, design->size / 2 + 1);
     bins_to_taps(design);
-    for (gsize t = 0; t < design->size; t++) {
-        const float hann = (float)pow(sin(G_PI * (double)t / (double)design->size), 2);
-        for (gsize e = 0; e < design->taps.rows; e++)
-            effcode_matrix_row(design->taps, e)[t] *= hann;
+    for (gsize e = 0; e < design->taps.rows; e++) {
+        float *taps = effcode_matrix_row(design->taps, e);
+        memmove(taps + lead, taps, lead * sizeof(float));
+        memcpy(taps, taps + design->size - lead, lead * sizeof(float));
+        for (gsize t = 0; t < design->size; t++)
+            taps[t] *= t < n_taps ? window.data[t] : 0;
     }
-    design->n_taps = design->size;
-    design->lead = design->size / 2;
 }
 
 static void store_spectrum(gpointer job, gsize bin, G_GNUC_UNUSED guint worker)
@@ -123,7 +135,7 @@ static EffcodeMatrix64 covariance_with_past(Design *design, gsize order, EcWorke
 /* x(t) less its prediction from the past by least squares. */
 static void design_minimum_phase(Design *design, EcWorkers *workers)
 {
-    const gsize n = design->axes.rows, order = MIN(design->size / 4, MAX_UNKNOWNS / n);
+    const gsize n = design->axes.rows, order = MIN(design->n_taps / 4, MAX_UNKNOWNS / n);
     g_auto(EffcodeMatrix64) stacked = covariance_with_past(design, order, workers);
     const EffcodeMatrix64 with_past = effcode_matrix64_columns(stacked, n, n * order);
     g_auto(EffcodeMatrix64) predictor = ec_divided(effcode_matrix64_rows(with_past, 0, n),
@@ -138,22 +150,46 @@ static void design_minimum_phase(Design *design, EcWorkers *workers)
     design->n_taps = order + 1;
 }
 
-/* Of the taps' output: the mean over all frequencies of the real part of G S G^H. */
-static EffcodeMatrix64 output_covariance(const Design *design)
+/* Adds the covariance of the taps' output, the mean over all frequencies of the real part of
+ * G S G^H, to `own`; and to `beside` the same with the S of the two neighbouring bins. */
+static void sum_output(const Design *design, EffcodeMatrix64 own, EffcodeMatrix64 beside)
 {
     const gsize last = design->size / 2;
-    const EffcodeMatrix64 covariance = effcode_matrix64_new(design->axes.rows, design->axes.rows);
 
     for (gsize e = 0; e < design->taps.rows; e++)
         ec_fft_forward(ec_fft_get(design->size), effcode_matrix_row(design->taps, e),
                        effcode_matrix_row(design->bins, e));
     for (gsize bin = 0; bin <= last; bin++) {
-        g_auto(EffcodeMatrix64) response = load_bin(design, bin);
         g_auto(EffcodeMatrix64) spectrum = ec_cross_spectra_get(design->spectra, bin, design->axes);
-        g_auto(EffcodeMatrix64) share = ec_congruence(response, spectrum);
-        ec_add_scaled(covariance, (bin == 0 || bin == last ? 1 : 2) / (double)design->size, share);
+        for (gsize at = MAX(bin, 1) - 1; at <= MIN(bin + 1, last); at++) {
+            g_auto(EffcodeMatrix64) response = load_bin(design, at);
+            g_auto(EffcodeMatrix64) share = ec_congruence(response, spectrum);
+            const double count = at == bin && bin > 0 && bin < last ? 2 : 1;
+            ec_add_scaled(at == bin ? own : beside, count / (double)design->size, share);
+        }
     }
-    return covariance;
+}
+
+/* The matrix that makes the taps' output white.
+ *
+ * The taper spreads a sixth of each bin's power to either side, into valleys that the taps raise,
+ * so the spectra overstate the output by up to a tenth. 4/3 own - 1/3 beside undoes that to first
+ * order. It is not trusted where it takes off more than half, as it does on pure tones. */
+static EffcodeMatrix64 correct_output(const Design *design)
+{
+    const gsize n = design->axes.rows;
+    g_auto(EffcodeMatrix64) own = effcode_matrix64_new(n, n);
+    g_auto(EffcodeMatrix64) beside = effcode_matrix64_new(n, n);
+
+    sum_output(design, own, beside);
+    g_auto(EffcodeWhitening) rough = solve_zca(own);
+    ec_scale(own, 4.0 / 3);
+    ec_add_scaled(own, -1.0 / 3, beside);
+    g_auto(EffcodeMatrix64) left_over = ec_congruence(rough.filters, own);
+    g_auto(EffcodeWhitening) fine = solve_zca(left_over);
+    if (fine.variances[n - 1] < 0.5)
+        return effcode_matrix64_duplicate(rough.filters);
+    return ec_product(fine.filters, rough.filters);
 }
 
 /* left taps axes, tap by tap. */
@@ -189,16 +225,16 @@ EcFilterBank *ec_design_whitening_filters(const EcCrossSpectra *spectra,
                      .loading = LOADING * pca->variances[0],
                      .size = size,
                      .bins = bins,
-                     .taps = taps};
+                     .taps = taps,
+                     .n_taps = ec_whitening_filter_taps(spectra)};
 
     ec_normalise_rows(axes);
-    if (most_lead >= size / 2)
+    if (most_lead >= design.n_taps / 2)
         design_zero_phase(&design, workers);
     else
         design_minimum_phase(&design, workers);
 
-    g_auto(EffcodeMatrix64) covariance = output_covariance(&design);
-    g_auto(EffcodeWhitening) correction = solve_zca(covariance);
-    g_auto(EffcodeMatrix64) left = ec_product(rotation, correction.filters);
+    g_auto(EffcodeMatrix64) correction = correct_output(&design);
+    g_auto(EffcodeMatrix64) left = ec_product(rotation, correction);
     return make_bank(&design, left);
 }

@@ -247,11 +247,12 @@ EcLearner *ec_whitener_learner_new(const EcWhitenerSetup *setup)
                       .wanted = setup->model != NULL ? MODEL_WORTH * input.rate : 0};
     if (setup->params.method == EFFCODE_WHITENER_SPECTRAL) {
         self->spectra = ec_cross_spectra_new(input.n_channels, input.rate);
-        self->base.most_taps = ec_cross_spectra_get_size(self->spectra);
+        self->base.most_taps = ec_whitening_filter_taps(self->spectra);
         self->base.most_lead = self->base.most_taps / 2;
         /* Designing a bank costs far more than a matrix, and the more so the more channels. */
         self->base.period = PERIOD * fmax(2, input.n_channels / 2.0);
-        self->base.history = self->base.period + (double)self->base.most_taps / input.rate;
+        self->base.history =
+            self->base.period + (double)ec_cross_spectra_get_size(self->spectra) / input.rate;
     }
     return &self->base;
 }

@@ -4,7 +4,8 @@
 #include "linear/algebra.h"
 #include "stats/products.h"
 
-#define MAX_SIZE 2048
+#define FRAME_SECONDS 0.06
+#define MAX_SIZE 4096
 /* Frames that are summed at once, so that the products of each bin run along them. */
 #define BATCH 32
 
@@ -22,7 +23,7 @@ struct EcCrossSpectra {
 EcCrossSpectra *ec_cross_spectra_new(guint n_channels, guint rate)
 {
     EcCrossSpectra *self = g_new(EcCrossSpectra, 1);
-    const EffcodeMatrix taper = ec_taper_new(rate, MAX_SIZE);
+    const EffcodeMatrix taper = ec_taper_new(FRAME_SECONDS * rate, MAX_SIZE);
     const gsize n_rows = (taper.columns + 2) * n_channels;
 
     *self = (EcCrossSpectra){.taper = taper,
