@@ -1,1 +1,2 @@
 lib_tests += ['kernels/signal']
+lib_tests += ['kernels/contrast', 'kernels/moments']

@@ -1,1 +1,1 @@
-lib_tests += ['linear/assignment']
+lib_tests += ['linear/assignment', 'linear/diagonalisation', 'linear/ica', 'linear/whitening']

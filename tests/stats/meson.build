@@ -1,1 +1,2 @@
 lib_tests += ['stats/activity', 'stats/spectrogram']
+lib_tests += ['stats/covariance']
