@@ -155,10 +155,13 @@ static gboolean write_report(Job *job, GError **error)
 
 static gboolean save_model(Job *job, GError **error)
 {
-    if (effcode_audio_stream_has_model(job->stream))
-        return effcode_audio_stream_save(job->stream, job->model->draft, error);
-    console_warn("there was nothing to learn from, so '%s' is not written", job->model->name);
-    outputs_drop(job->outputs, g_steal_pointer(&job->model));
+    if (!effcode_audio_stream_has_model(job->stream)) {
+        console_warn("there was nothing to learn from, so '%s' is not written", job->model->name);
+        outputs_drop(job->outputs, g_steal_pointer(&job->model));
+    } else if (!effcode_audio_stream_save(job->stream, job->model->draft, error)) {
+        g_prefix_error(error, "cannot write '%s': ", job->model->name);
+        return FALSE;
+    }
     return TRUE;
 }
 

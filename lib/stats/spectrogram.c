@@ -25,6 +25,8 @@
 #define VOICE_HIGH 5000.0
 /* Leakage is more than 6 dB under the sound that it comes from. */
 #define OWN_SHARE 0.25F
+/* dB per second. Leakage is mostly echoes, and in a live room they fade this slowly. */
+#define ECHO_DECAY 60.0
 /* Samples are limited to this, so that sums of their powers stay finite. */
 #define MAX_SAMPLE 1e12F
 
@@ -53,6 +55,8 @@ struct EffcodeSpectrogram {
     float *signal;   /* [fft_size] */
     float *spectrum; /* [fft_size + 2] */
     float *frame;    /* [n_channels, CELL_SIZE] */
+    guint leader[N_BANDS];
+    float lead[N_BANDS];
 
     EffcodeMatrix columns;       /* [MAX_COLUMNS, n_channels * CELL_SIZE]: means over frames */
     guint n_frames[MAX_COLUMNS]; /* in each column */
@@ -121,6 +125,12 @@ void effcode_spectrogram_free(EffcodeSpectrogram *self)
     g_free(self);
 }
 
+/* A frame for each column, and never so few that a sound falls between them. */
+static gsize hop_size(const EffcodeSpectrogram *self)
+{
+    return MIN(self->span, self->window_size / 2);
+}
+
 /* A band narrower than a bin takes the nearest. */
 static guint count_bins(const EffcodeSpectrogram *self, guint band)
 {
@@ -144,13 +154,23 @@ static void measure_bands(EffcodeSpectrogram *self, guint channel)
     }
 }
 
+/* Notes which channel has lately been strongest in each band, and how strong. */
+static void track_leaders(EffcodeSpectrogram *self)
+{
+    const float decay = (float)pow(10, -ECHO_DECAY / 10 * (double)hop_size(self) / self->rate);
+    for (guint band = 0; band < N_BANDS; band++) {
+        self->lead[band] *= decay;
+        for (guint channel = 0; channel < self->n_channels; channel++) {
+            if (self->frame[channel * CELL_SIZE + band] > self->lead[band]) {
+                self->lead[band] = self->frame[channel * CELL_SIZE + band];
+                self->leader[band] = channel;
+            }
+        }
+    }
+}
+
 static void measure_voices(EffcodeSpectrogram *self)
 {
-    float strongest[N_BANDS] = {0};
-    for (guint channel = 0; channel < self->n_channels; channel++) {
-        for (guint band = 0; band < N_BANDS; band++)
-            strongest[band] = MAX(strongest[band], self->frame[channel * CELL_SIZE + band]);
-    }
     gboolean any_sound = FALSE;
     for (guint channel = 0; channel < self->n_channels; channel++) {
         float *cell = self->frame + channel * CELL_SIZE;
@@ -159,7 +179,8 @@ static void measure_voices(EffcodeSpectrogram *self)
         for (guint band = self->first_voice_band; band < self->end_voice_band; band++) {
             const float power = cell[band] * (self->first_bin[band + 1] - self->first_bin[band]);
             total += power;
-            own += cell[band] >= OWN_SHARE * strongest[band] ? power : 0;
+            if (self->leader[band] == channel || cell[band] >= OWN_SHARE * self->lead[band])
+                own += power;
         }
         cell[N_BANDS + EC_VOICE_TOTAL] = total;
         cell[N_BANDS + EC_VOICE_OWN] = own;
@@ -198,6 +219,7 @@ static void analyse_frame(EffcodeSpectrogram *self)
     const EcFloatMode mode = ec_flush_subnormals();
     for (guint channel = 0; channel < self->n_channels; channel++)
         measure_bands(self, channel);
+    track_leaders(self);
     measure_voices(self);
 
     if (self->centre / self->span == MAX_COLUMNS)
@@ -206,8 +228,7 @@ static void analyse_frame(EffcodeSpectrogram *self)
     add_to_column(self, self->n_columns - 1, self->frame, 1);
     ec_float_mode_set(mode);
 
-    /* A frame for each column, and never so few that a sound falls between them. */
-    const gsize hop = MIN(self->span, self->window_size / 2);
+    const gsize hop = hop_size(self);
     self->centre += hop;
     self->n_recent -= hop;
     for (guint channel = 0; channel < self->n_channels; channel++) {

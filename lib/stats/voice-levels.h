@@ -6,7 +6,7 @@
 
 typedef enum {
     EC_VOICE_TOTAL,
-    EC_VOICE_OWN, /* in the bands where no other channel is much stronger */
+    EC_VOICE_OWN, /* in the bands where no other channel has just been much stronger */
     EC_N_VOICE_LEVELS,
 } EcVoiceLevel;
 

@@ -50,6 +50,23 @@ static void test_turns(gconstpointer seconds)
     g_assert_cmpuint(background->len, ==, 0);
 }
 
+/* The second channel has only the first's echo, at -10 dB, fading by 60 dB in a second. */
+static void test_echo(void)
+{
+    g_autoptr(EffcodeSpectrogram) sources = effcode_spectrogram_new(RATE, 2);
+    for (gsize t = 0; t < 3 * RATE; t++) {
+        const double time = (double)t / RATE;
+        const double tone = time < 1 ? 0 : 0.5 * sin(2 * G_PI * 400 * time);
+        const float frame[] = {time < 2 ? tone : 0, 0.3 * tone * pow(10, -3 * fmax(time - 2, 0))};
+        effcode_spectrogram_feed(sources, frame, 1);
+    }
+    effcode_spectrogram_finish(sources);
+    for (guint channel = 0; channel < 2; channel++) {
+        g_autoptr(GArray) found = effcode_activity_find_turns(sources, channel);
+        g_assert_cmpuint(found->len, ==, channel == 0);
+    }
+}
+
 static void test_empty(void)
 {
     g_autoptr(EffcodeSpectrogram) sources = effcode_spectrogram_new(RATE, 2);
@@ -63,6 +80,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/activity/short", GUINT_TO_POINTER(5), test_turns);
     g_test_add_data_func("/activity/merged-columns", GUINT_TO_POINTER(90), test_turns);
+    g_test_add_func("/activity/echo", test_echo);
     g_test_add_func("/activity/empty", test_empty);
     return g_test_run();
 }
