@@ -3,11 +3,18 @@
 
 #include <effcode/matrix.h>
 
+/* Running moments of the logarithm of the power, which no click can move far. */
 typedef struct {
-    double rate;   /* Hz */
-    double heard;  /* seconds that `level` covers */
-    double level;  /* the running mean of the logarithm of the power, which no click can raise */
-    double paused; /* seconds since the last sound */
+    double seconds; /* that they cover */
+    double mean;
+    double mean_square;
+} EcLoudness;
+
+typedef struct {
+    double rate; /* Hz */
+    EcLoudness sound;
+    EcLoudness silence; /* since the last sound */
+    double paused;      /* seconds since then */
 } EcGate;
 
 static inline EcGate ec_gate_new(guint rate)
@@ -17,5 +24,5 @@ static inline EcGate ec_gate_new(guint rate)
 
 /* Whether to learn from `block`, [n_channels, some milliseconds], which stands for `n_frames` of
  * the stream. Sound passes, and so do the short pauses that belong to it. Silence is whatever stays
- * constant, or 30 dB under the usual level. */
+ * constant, or stays steady 30 dB under the usual level. */
 gboolean ec_gate_admits(EcGate *self, EffcodeMatrix block, gsize n_frames);
