@@ -15,9 +15,9 @@ static double plain_g(EcDensity density, double y)
 }
 
 /* The derivatives are checked by differences, over values whose product no float could hold. */
-static void test_score(gconstpointer kernels_data)
+static void test_score(gconstpointer level)
 {
-    const EcContrastKernels *kernels = kernels_data;
+    const EcContrastKernels *kernels = ec_contrast_kernels_at(GPOINTER_TO_INT(level));
     const EcDensity density = {2, 0.01F};
     const double h = 1e-3;
     g_auto(EffcodeMatrix) y = test_noise(1, N, 1, 1);
@@ -50,9 +50,9 @@ static void take_away(EcPairSum *sum, float weight, float pp, float pq, float qq
     *sum = (EcPairSum){sum->pp - weight * pp, sum->pq - weight * pq, sum->qq - weight * qq};
 }
 
-static void test_sums(gconstpointer kernels_data)
+static void test_sums(gconstpointer level)
 {
-    const EcContrastKernels *kernels = kernels_data;
+    const EcContrastKernels *kernels = ec_contrast_kernels_at(GPOINTER_TO_INT(level));
     g_auto(EffcodeMatrix) noise = test_noise(4, N, 1, 2);
     const EcPairRows m = pair_rows(noise);
     const float *weights = effcode_matrix_row(noise, 3), floor = 0.5F;
@@ -71,9 +71,9 @@ static void test_sums(gconstpointer kernels_data)
 }
 
 /* If M = v v^T, then T M T^T = (T v) (T v)^T. */
-static void test_mixes(gconstpointer kernels_data)
+static void test_mixes(gconstpointer level)
 {
-    const EcContrastKernels *kernels = kernels_data;
+    const EcContrastKernels *kernels = ec_contrast_kernels_at(GPOINTER_TO_INT(level));
     g_auto(EffcodeMatrix) before = test_noise(2, N, 1, 3);
     g_auto(EffcodeMatrix) after = test_noise(2, N, 1, 3);
     g_auto(EffcodeMatrix) products = effcode_matrix_new(3, N);
@@ -100,11 +100,8 @@ static void test_mixes(gconstpointer kernels_data)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    for (EcCpuLevel level = EC_CPU_BASELINE; level <= ec_cpu_level(); level++) {
-        const EcContrastKernels *kernels = ec_contrast_kernels_at(level);
-        test_add_at_level("contrast", level, "score", kernels, test_score);
-        test_add_at_level("contrast", level, "sums", kernels, test_sums);
-        test_add_at_level("contrast", level, "mixes", kernels, test_mixes);
-    }
+    test_add_at_each_level("/contrast/score", test_score);
+    test_add_at_each_level("/contrast/sums", test_sums);
+    test_add_at_each_level("/contrast/mixes", test_mixes);
     return g_test_run();
 }

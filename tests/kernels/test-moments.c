@@ -8,9 +8,9 @@
 /* On either side of each level's vector and block. */
 static const gsize lengths[] = {1, 3, 4, 15, 16, 17, 33, 64, 65, 203};
 
-static void test_centre_and_variance(gconstpointer kernels_data)
+static void test_centre_and_variance(gconstpointer level)
 {
-    const EcMomentKernels *kernels = kernels_data;
+    const EcMomentKernels *kernels = ec_moment_kernels_at(GPOINTER_TO_INT(level));
 
     for (gsize i = 0; i < G_N_ELEMENTS(lengths); i++) {
         const gsize n = lengths[i];
@@ -58,17 +58,19 @@ static void check_products(const EcMomentKernels *kernels, gsize rows, gsize oth
     g_assert_cmpfloat(test_distance(got, wanted), <, 1e-5);
 }
 
-static void test_products(gconstpointer kernels)
+static void test_products(gconstpointer level)
 {
+    const EcMomentKernels *kernels = ec_moment_kernels_at(GPOINTER_TO_INT(level));
+
     for (gsize i = 0; i < G_N_ELEMENTS(lengths); i++)
         for (gsize rows = 1; rows <= 9; rows++)
             for (gsize others = 1; others <= 5; others++)
                 check_products(kernels, rows, others, lengths[i]);
 }
 
-static void test_tiles(gconstpointer kernels_data)
+static void test_tiles(gconstpointer level)
 {
-    const EcMomentKernels *kernels = kernels_data;
+    const EcMomentKernels *kernels = ec_moment_kernels_at(GPOINTER_TO_INT(level));
     float means[] = {1, 1, 1};
     g_auto(EffcodeMatrix) noise = test_noise(2, G_N_ELEMENTS(means) * EC_TILE_WIDTH, 1, 1);
     const float *a = effcode_matrix_row(noise, 0), *b = effcode_matrix_row(noise, 1);
@@ -83,11 +85,8 @@ static void test_tiles(gconstpointer kernels_data)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    for (EcCpuLevel level = EC_CPU_BASELINE; level <= ec_cpu_level(); level++) {
-        const EcMomentKernels *kernels = ec_moment_kernels_at(level);
-        test_add_at_level("moments", level, "centre", kernels, test_centre_and_variance);
-        test_add_at_level("moments", level, "products", kernels, test_products);
-        test_add_at_level("moments", level, "tiles", kernels, test_tiles);
-    }
+    test_add_at_each_level("/moments/centre", test_centre_and_variance);
+    test_add_at_each_level("/moments/products", test_products);
+    test_add_at_each_level("/moments/tiles", test_tiles);
     return g_test_run();
 }
