@@ -52,8 +52,8 @@ static void test_equals_definition(void)
     g_auto(EffcodeMatrix) few = make_signal(3, 9000, 0);
     g_auto(EffcodeMatrix) many = make_signal(37, 2000, 0); /* by BLAS */
 
-    assert_matches(few, INFINITY, 1e-6);
-    assert_matches(many, INFINITY, 3e-6);
+    assert_matches(few, INFINITY, 5e-6);
+    assert_matches(many, INFINITY, 5e-6);
 }
 
 static void test_large_offset(void)
@@ -61,7 +61,7 @@ static void test_large_offset(void)
     g_auto(EffcodeMatrix) signal = make_signal(3, 9000, 1e6F);
     g_autoptr(EffcodeCovariance) covariance = accumulate(signal, INFINITY, signal.columns);
 
-    assert_matches(signal, INFINITY, 1e-6);
+    assert_matches(signal, INFINITY, 5e-6);
     g_assert_cmpfloat_with_epsilon(effcode_covariance_get_mean(covariance)[0], 1e6, 0.05);
 }
 

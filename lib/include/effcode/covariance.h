@@ -2,8 +2,8 @@
  *
  * Feed any number of samples and ask at any time. Products are taken in floats over blocks that are
  * centred on their own means, and the blocks are merged in doubles. So an offset, however large or
- * changeable, costs no precision, and elements are good to about 1e-7 of the variances. How the
- * samples were cut into calls makes no difference. A block that holds a NaN or an infinity, or
+ * changeable, costs no precision, and elements are good to a few times 1e-7 of the variances. How
+ * the samples were cut into calls makes no difference. A block that holds a NaN or an infinity, or
  * whose squares overflow, is left out.
  *
  * Thread safety: one thread at a time per object, for the getters too. */
