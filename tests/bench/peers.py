@@ -17,9 +17,9 @@ ROUNDS = 50  # FastMNMF2 keeps its own default of 30
 POINTS = (2048, 4096, 8192)  # at 16 kHz
 
 
-def auxiva(spectra: Spectra, n_sources: int) -> Spectra:
-    """AuxIVA with a time-varying Gaussian model; OverIVA when microphones are spare."""
-    return np.asarray(pra.bss.auxiva(spectra, n_src=n_sources, n_iter=ROUNDS, model="gauss"))
+def auxiva(spectra: Spectra, n_sources: int, model: str = "gauss") -> Spectra:
+    """AuxIVA, by default with a time-varying Gaussian model; OverIVA when microphones are spare."""
+    return np.asarray(pra.bss.auxiva(spectra, n_src=n_sources, n_iter=ROUNDS, model=model))
 
 
 def ilrma(spectra: Spectra, n_sources: int) -> Spectra:
