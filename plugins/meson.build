@@ -6,7 +6,7 @@ gst_deps = [
 
 plugin = shared_module(
   'gsteffcode',
-  files('learning.c', 'plugin.c'),
+  files('learning.c', 'plugin.c', 'upstream.c'),
   files('audio/filter.c', 'audio/format.c', 'audio/meter.c', 'audio/timeline.c'),
   files('audio/separate.c', 'audio/whiten.c'),
   dependencies: [effcode_dep, gst_deps],

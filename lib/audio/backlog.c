@@ -4,13 +4,14 @@
 
 #include "audio/tiles.h"
 #include "core/memory.h"
+#include "core/pages.h"
 
 EcBacklog ec_backlog_new(gsize n_channels, gsize capacity)
 {
     /* An odd number of cache lines, so that the rows do not compete for the same sets. */
     const gsize line = EC_ALIGNMENT / sizeof(float);
     const gsize stride = ec_round_up(capacity, line) | line;
-    float *data = g_aligned_alloc(n_channels * stride, sizeof(float), EC_ALIGNMENT);
+    float *data = ec_floats_reserve(n_channels * stride);
     return (EcBacklog){.store = {data, n_channels, capacity, stride}};
 }
 

@@ -7,6 +7,7 @@
 
 #include "audio/tiles.h"
 #include "core/memory.h"
+#include "core/pages.h"
 #include "kernels/signal.h"
 #include "transform/fft.h"
 
@@ -52,6 +53,7 @@ struct EcConvolver {
     gsize batch;
     gsize spectrum_size; /* floats */
     GPtrArray *cues;     /* by start */
+    GPtrArray *spares;   /* the spectra of past cues: memory that has been touched already */
     Scratch *scratch;    /* per worker */
 
     const EcFft *fft; /* NULL until a filter needs it */
@@ -95,6 +97,7 @@ EcConvolver *ec_convolver_new(const EcSchedule *schedule, EcFilterBank *filters,
         .batch = MAX(LEAST_BATCH_BLOCKS * block, BATCH),
         .spectrum_size = ec_round_up(2 * block + 2, EC_SPECTRUM_STEP),
         .cues = g_ptr_array_new_with_free_func(free_cue),
+        .spares = g_ptr_array_new_with_free_func(g_aligned_free),
         .scratch = g_new(Scratch, ec_workers_count(workers)),
     };
     self->n_slots = self->batch / block + self->n_parts;
@@ -116,6 +119,7 @@ void ec_convolver_free(EcConvolver *self)
     }
     g_free(self->scratch);
     g_ptr_array_unref(self->cues);
+    g_ptr_array_unref(self->spares);
     g_aligned_free(self->windows);
     g_free(self);
 }
@@ -146,6 +150,13 @@ static Cue *get_cue(const EcConvolver *self, guint index)
     return g_ptr_array_index(self->cues, index);
 }
 
+static void remove_cue(EcConvolver *self, guint index)
+{
+    if (get_cue(self, index)->spectra != NULL)
+        g_ptr_array_add(self->spares, g_steal_pointer(&get_cue(self, index)->spectra));
+    g_ptr_array_remove_index(self->cues, index);
+}
+
 void ec_convolver_cue(EcConvolver *self, EcFilterBank *filters, gint64 start, gsize fade)
 {
     g_return_if_fail(filters->n_inputs == self->n_inputs && filters->n_outputs == self->n_outputs);
@@ -157,7 +168,7 @@ void ec_convolver_cue(EcConvolver *self, EcFilterBank *filters, gint64 start, gs
                  .end = G_MAXINT64};
     while (self->cues->len > 0 &&
            (start == 0 || get_cue(self, self->cues->len - 1)->start >= start))
-        g_ptr_array_remove_index(self->cues, self->cues->len - 1);
+        remove_cue(self, self->cues->len - 1);
     g_ptr_array_add(self->cues, cue);
     for (guint i = self->cues->len - 1; i > 0; i--)
         get_cue(self, i - 1)->end = MIN(get_cue(self, i)->faded_in, get_cue(self, i)->end);
@@ -239,13 +250,15 @@ static void prepare_cue(EcConvolver *self, Cue *cue)
 
     if (self->fft == NULL) {
         self->fft = ec_fft_get(2 * self->block);
-        self->windows = g_aligned_alloc(self->n_slots * self->n_inputs * self->spectrum_size,
-                                        sizeof(float), EC_ALIGNMENT);
+        self->windows = ec_floats_reserve(self->n_slots * self->n_inputs * self->spectrum_size);
     }
-    const gsize n_floats = cue->parts->len * self->spectrum_size;
-    cue->spectra = g_aligned_alloc(n_floats, sizeof(float), EC_ALIGNMENT);
+    const gsize most_parts = self->n_outputs * self->n_inputs * self->n_parts;
+    cue->spectra = self->spares->len > 0
+                       ? g_ptr_array_steal_index(self->spares, self->spares->len - 1)
+                       : ec_floats_reserve(most_parts * self->spectrum_size);
     self->new_cue = cue;
-    ec_share_if_large(self->workers, transform_part, self, cue->parts->len, n_floats);
+    ec_share_if_large(self->workers, transform_part, self, cue->parts->len,
+                      cue->parts->len * self->spectrum_size);
 }
 
 /* The input's spectra */
@@ -297,7 +310,7 @@ static void prepare_run(EcConvolver *self)
     gint64 end = G_MININT64;
 
     while (get_cue(self, 0)->end <= self->output_time)
-        g_ptr_array_remove_index(self->cues, 0);
+        remove_cue(self, 0);
     for (guint i = 0; i < self->cues->len && get_cue(self, i)->start < run_end; i++) {
         Cue *cue = get_cue(self, i);
         const gint64 first_block = MAX(cue->start, self->output_time) / block;
@@ -356,8 +369,10 @@ static void make_tile(gpointer job, gsize item, guint worker)
 {
     const EcConvolver *self = job;
     const Scratch *scratch = &self->scratch[worker];
-    const guint output = item % self->n_outputs;
-    const gsize column = item / self->n_outputs * self->tile;
+    /* One output after another, so that its filters stay in the cache. */
+    const gsize n_tiles = ec_count_tiles(self->output.columns, self->tile);
+    const guint output = item / n_tiles;
+    const gsize column = item % n_tiles * self->tile;
     const gint64 tile_start = self->output_time + (gint64)column;
     const gint64 tile_end = tile_start + (gint64)MIN(self->tile, self->output.columns - column);
 

@@ -6,6 +6,7 @@
 #include "audio/format.h"
 #include "audio/meter.h"
 #include "audio/timeline.h"
+#include "upstream.h"
 
 GST_DEBUG_CATEGORY_EXTERN(ec_debug);
 #define GST_CAT_DEFAULT ec_debug
@@ -33,6 +34,7 @@ typedef struct {
     EcTimeline timeline;
     EcMeter meter;
     gboolean has_clipped;
+    gboolean has_refused; /* caps that are refused come again and again, and get one error */
 } EcAudioFilterPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(EcAudioFilter, ec_audio_filter, GST_TYPE_BASE_TRANSFORM)
@@ -220,27 +222,6 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean is_dis
 
 /* Opening and closing the stream */
 
-/* A pipe or an appsrc says that it is not live, even with a microphone behind it. */
-static gboolean upstream_is_a_file(GstPad *pad)
-{
-    g_autoptr(GstQuery) latency = gst_query_new_latency();
-    gboolean live = FALSE;
-    if (gst_pad_peer_query(pad, latency))
-        gst_query_parse_latency(latency, &live, NULL, NULL);
-
-    const GstFormat formats[] = {GST_FORMAT_TIME, GST_FORMAT_BYTES};
-    for (gsize i = 0; !live && i < G_N_ELEMENTS(formats); i++) {
-        g_autoptr(GstQuery) seeking = gst_query_new_seeking(formats[i]);
-        gboolean seekable = FALSE;
-        gint64 duration = -1;
-        if (gst_pad_peer_query(pad, seeking))
-            gst_query_parse_seeking(seeking, NULL, &seekable, NULL, NULL);
-        if (seekable || (gst_pad_peer_query_duration(pad, formats[i], &duration) && duration > 0))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 static void announce_latency(EcAudioFilter *self)
 {
     EcAudioFilterPrivate *priv = get_private(self);
@@ -278,7 +259,7 @@ static gboolean open_stream(EcAudioFilter *self)
     EcAudioFilterPrivate *priv = get_private(self);
     const EffcodeAudioInput input = {priv->in.rate, priv->in.n_channels,
                                      .live =
-                                         !upstream_is_a_file(GST_BASE_TRANSFORM_SINK_PAD(self))};
+                                         !ec_upstream_is_a_file(GST_BASE_TRANSFORM_SINK_PAD(self))};
     GST_OBJECT_LOCK(self);
     const EcLearningSettings *settings = &priv->learning.settings;
     const EffcodeAudioParams params = {.learn = settings->learn,
@@ -292,7 +273,9 @@ static gboolean open_stream(EcAudioFilter *self)
     g_autoptr(GError) error = NULL;
     priv->stream = EC_AUDIO_FILTER_GET_CLASS(self)->open(self, params, model, input, &error);
     if (priv->stream == NULL) {
-        ec_post_error(GST_ELEMENT(self), error);
+        if (!priv->has_refused)
+            ec_post_error(GST_ELEMENT(self), error);
+        priv->has_refused = TRUE;
         return FALSE;
     }
     GST_INFO_OBJECT(self, "upstream is %s", input.live ? "live or a pipe" : "a file");
@@ -339,18 +322,19 @@ static GstCaps *fixate_caps(GstBaseTransform *base, G_GNUC_UNUSED GstPadDirectio
                             G_GNUC_UNUSED GstCaps *caps, GstCaps *other)
 {
     g_autoptr(GstCaps) allowed = other;
-    const EffcodeAudioStream *stream = get_private(base)->stream;
-    if (stream == NULL)
+    EcAudioFilterPrivate *priv = get_private(base);
+    if (priv->stream == NULL)
         return gst_caps_new_empty();
 
-    const guint n_outputs = effcode_audio_stream_get_n_outputs(stream);
+    const guint n_outputs = effcode_audio_stream_get_n_outputs(priv->stream);
     GstCaps *chosen = ec_audio_caps_choose(allowed, n_outputs);
-    if (gst_caps_is_empty(chosen))
+    if (gst_caps_is_empty(chosen) && !priv->has_refused)
         GST_ELEMENT_ERROR(base, CORE, NEGOTIATION,
                           ("The output has %u channels, which the next element does not take: "
                            "ask for another number, or put audioconvert between them",
                            n_outputs),
                           ("It takes %" GST_PTR_FORMAT, allowed));
+    priv->has_refused = gst_caps_is_empty(chosen);
     return chosen;
 }
 
@@ -451,7 +435,7 @@ static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuer
 
 static gboolean start(GstBaseTransform *base)
 {
-    get_private(base)->has_clipped = FALSE;
+    get_private(base)->has_clipped = get_private(base)->has_refused = FALSE;
     return ec_learning_start(&get_private(base)->learning, GST_ELEMENT(base));
 }
 

@@ -8,12 +8,8 @@
         S24_32) ", " GST_AUDIO_NE(S24) ", " GST_AUDIO_NE(S16) " }"
 #define INTERLEAVED ", layout = (string) interleaved"
 
-/* By channel count, best first: positions without an LFE, which players filter or drop, and where
- * they differ the only ones that FLAC takes. */
-static const guint64 masks[][2] = {
-    [2] = {0x3},         [3] = {0x7},          [4] = {0x33},         [5] = {0x37},
-    [6] = {0x137, 0x3f}, [7] = {0xc37, 0x13f}, [8] = {0xd37, 0xc3f},
-};
+/* The usual positions, by channel count. GStreamer's fallback for three holds an LFE. */
+static const guint64 usual_masks[] = {0, 0, 0x3, 0x7, 0x33, 0x37, 0x3f, 0x13f, 0xc3f};
 
 /* The input has no bounds, so that mono or too many channels get an explanation, and not a silent
  * conversion upstream. */
@@ -59,13 +55,27 @@ static void offer_layout(GstCaps *offers, guint n_channels, const guint64 *mask)
     }
 }
 
+/* Those that downstream names, if any. An audioconvert on the way takes others too, but then mixes
+ * them down to mono. */
+static guint64 choose_positions(const GstCaps *allowed, guint n_channels)
+{
+    for (guint i = 0; i < gst_caps_get_size(allowed); i++) {
+        int count = 0;
+        guint64 mask = 0;
+        if (gst_structure_get(gst_caps_get_structure(allowed, i), "channels", G_TYPE_INT, &count,
+                              "channel-mask", GST_TYPE_BITMASK, &mask, NULL) &&
+            (guint)count == n_channels && mask != 0)
+            return mask;
+    }
+    return n_channels < G_N_ELEMENTS(usual_masks) ? usual_masks[n_channels] : 0;
+}
+
 GstCaps *ec_audio_caps_choose(GstCaps *allowed, guint n_channels)
 {
     g_autoptr(GstCaps) offers = gst_caps_new_empty();
-    for (guint i = 0; n_channels < G_N_ELEMENTS(masks) && i < G_N_ELEMENTS(*masks); i++) {
-        if (masks[n_channels][i] != 0)
-            offer_layout(offers, n_channels, &masks[n_channels][i]);
-    }
+    const guint64 mask = choose_positions(allowed, n_channels);
+    if (mask != 0)
+        offer_layout(offers, n_channels, &mask);
     if (n_channels > 1)
         offer_layout(offers, n_channels, &(guint64){0});
     offer_layout(offers, n_channels, NULL);

@@ -393,7 +393,7 @@ static void add_for_each_method(const char *name, GTestDataFunc test)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     effcode_limit_blas_threads();
     add_for_each_method("separates", test_separates);
     add_for_each_method("reproducible", test_reproducible);

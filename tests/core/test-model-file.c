@@ -169,7 +169,7 @@ static void test_failures_lose_nothing(void)
     g_assert_null(ec_model_file_load(nowhere, NULL, &error));
     g_assert_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT);
     g_clear_error(&error);
-    assert_refused(ec_model_file_load(g_get_user_data_dir(), NULL, &error) != NULL, &error,
+    assert_refused(ec_model_file_load(g_get_tmp_dir(), NULL, &error) != NULL, &error,
                    "not a regular file");
 
     ec_model_file_set_matrix(file, "bad", (EffcodeMatrix){&(float){INFINITY}, 1, 1, 1});
@@ -180,7 +180,7 @@ static void test_failures_lose_nothing(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/model-file/round-trip", test_round_trip);
     g_test_add_func("/model-file/misfits", test_misfits);
     g_test_add_func("/model-file/bad-headers", test_bad_headers);

@@ -2,15 +2,16 @@
 #include <math.h>
 
 #include "kernels/signal.h"
+#include "support/levels.h"
 #include "support/scenes.h"
 
 #define LENGTH 67 /* four of the widest vectors, and an end */
 #define STRIDE 3
 #define UNTOUCHED 7.0F
 
-static void test_gather_and_scatter(gconstpointer data)
+static void test_gather_and_scatter(gconstpointer level)
 {
-    const EcSignalKernels *kernels = data;
+    const EcSignalKernels *kernels = ec_signal_kernels_at(GPOINTER_TO_INT(level));
     g_auto(EffcodeMatrix) in = test_noise(1, STRIDE * LENGTH, 1, 1);
     const float bad[] = {NAN, INFINITY, -INFINITY, 1e30F, -2 * EC_LARGEST_SAMPLE};
     for (gsize i = 0; i < G_N_ELEMENTS(bad); i++)
@@ -40,11 +41,12 @@ static void mix_and_fade(const EcSignalKernels *kernels, EffcodeMatrix in, float
     kernels->fade(to + first, effcode_matrix_row(in, 2) + first, 10 + first, 100, end - first);
 }
 
-static void test_mix_and_fade(gconstpointer data)
+static void test_mix_and_fade(gconstpointer level)
 {
+    const EcSignalKernels *kernels = ec_signal_kernels_at(GPOINTER_TO_INT(level));
     g_auto(EffcodeMatrix) in = test_noise(3, LENGTH, 1, 2);
     float whole[LENGTH];
-    mix_and_fade(data, in, whole, 0, LENGTH);
+    mix_and_fade(kernels, in, whole, 0, LENGTH);
     for (gsize t = 0; t < LENGTH; t++) {
         const double mixed =
             0.3 * effcode_matrix_row(in, 0)[t] - 1.7 * effcode_matrix_row(in, 1)[t];
@@ -54,15 +56,15 @@ static void test_mix_and_fade(gconstpointer data)
     }
     for (gsize cut = 0; cut <= LENGTH; cut++) {
         float pieces[LENGTH];
-        mix_and_fade(data, in, pieces, cut, LENGTH);
-        mix_and_fade(data, in, pieces, 0, cut);
+        mix_and_fade(kernels, in, pieces, cut, LENGTH);
+        mix_and_fade(kernels, in, pieces, 0, cut);
         g_assert_cmpmem(pieces, sizeof pieces, whole, sizeof whole);
     }
 }
 
-static void test_multiply_spectra(gconstpointer data)
+static void test_multiply_spectra(gconstpointer level)
 {
-    const EcSignalKernels *kernels = data;
+    const EcSignalKernels *kernels = ec_signal_kernels_at(GPOINTER_TO_INT(level));
     g_auto(EffcodeMatrix) in = test_noise(6, 3 * EC_SPECTRUM_STEP, 1, 3);
     float complex sum[3 * EC_SPECTRUM_STEP / 2];
     EcSpectrumTerm terms[3];
@@ -79,35 +81,27 @@ static void test_multiply_spectra(gconstpointer data)
     }
 }
 
-static void test_measure(gconstpointer data)
+static void test_measure(gconstpointer level)
 {
-    const EcSignalKernels *kernels = data;
+    const EcSignalKernels *kernels = ec_signal_kernels_at(GPOINTER_TO_INT(level));
     g_auto(EffcodeMatrix) in = test_noise(1, 3000, 1, 4);
     double sum = 0;
     double squares = 0;
     for (gsize n = 1; n <= in.columns; n++) {
-        const EcLevel level = kernels->measure(in.data, n);
+        const EcLevel found = kernels->measure(in.data, n);
         sum += in.data[n - 1];
         squares += (double)in.data[n - 1] * in.data[n - 1];
-        g_assert_cmpfloat_with_epsilon(level.mean, sum / (double)n, 1e-6);
-        g_assert_cmpfloat_with_epsilon(level.mean_square, squares / (double)n, 1e-5);
+        g_assert_cmpfloat_with_epsilon(found.mean, sum / (double)n, 1e-6);
+        g_assert_cmpfloat_with_epsilon(found.mean_square, squares / (double)n, 1e-5);
     }
-}
-
-static void add(EcCpuLevel level, const char *name, GTestDataFunc test)
-{
-    g_autofree char *path = g_strdup_printf("/signal/%s/%s", ec_cpu_level_name(level), name);
-    g_test_add_data_func(path, ec_signal_kernels_at(level), test);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    for (EcCpuLevel level = EC_CPU_BASELINE; level <= ec_cpu_level(); level++) {
-        add(level, "gather-and-scatter", test_gather_and_scatter);
-        add(level, "mix-and-fade", test_mix_and_fade);
-        add(level, "multiply-spectra", test_multiply_spectra);
-        add(level, "measure", test_measure);
-    }
+    test_add_at_each_level("/signal/gather-and-scatter", test_gather_and_scatter);
+    test_add_at_each_level("/signal/mix-and-fade", test_mix_and_fade);
+    test_add_at_each_level("/signal/multiply-spectra", test_multiply_spectra);
+    test_add_at_each_level("/signal/measure", test_measure);
     return g_test_run();
 }

@@ -7,11 +7,33 @@
 #include "support/scenes.h"
 #include "support/streams.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
+
+/* GLib abandons its table of quarks each time that GStreamer outgrows it. The first is made while
+ * the loader runs, which only the slow unwinder can see. */
+const char *__asan_default_options(void)
+{
+    return "fast_unwind_on_malloc=0:malloc_context_size=10:print_suppressions=0";
+}
+
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:ld-linux\nleak:g_quark_from\nleak:g_intern\n";
+}
+#endif
+
 void test_plugins_init(int *argc, char ***argv)
 {
     /* First, as a stranger's plugin may warn while it is scanned, which is fatal in a test. */
     gst_init(NULL, NULL);
-    g_test_init(argc, argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(argc, argv, NULL);
+
+    /* By name, as GStreamer's scanner cannot load a plugin that was built with a sanitizer. */
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GstPlugin) plugin = gst_plugin_load_file(PLUGIN_PATH, &error);
+    g_assert_no_error(error);
 }
 
 EffcodeMatrix test_recording(guint n_mics, gsize n_frames)

@@ -6,7 +6,7 @@
 
 #define RATE 8000
 
-/* Starts GLib's test framework, with isolated folders, and GStreamer. */
+/* Starts GLib's test framework and GStreamer, and loads the plugin. */
 void test_plugins_init(int *argc, char ***argv);
 
 /* Two talkers, mixed without delay. The samples are exact in 16 bits. */

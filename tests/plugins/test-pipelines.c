@@ -1,6 +1,7 @@
 /* The elements in whole pipelines, between GStreamer's own. */
 #include <glib/gstdio.h>
 #include <gst/audio/audio.h>
+#include <unistd.h>
 
 #include "common.h"
 #include "support/files.h"
@@ -12,20 +13,31 @@
 #define NOISE "audiotestsrc wave=white-noise num-buffers=6 ! audio/x-raw,rate=8000,channels="
 #define UNPOSITIONED ",channel-mask=(bitmask)0"
 
-/* Gives NULL at the end of the stream, or the text of the first error. */
-static char *launch(const char *line)
+typedef GstElement Pipeline;
+
+static void stop_pipeline(Pipeline *pipeline)
+{
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    gst_object_unref(pipeline);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, stop_pipeline)
+
+static Pipeline *start_pipeline(const char *line)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(line, &error));
+    g_test_message("%s", line);
+    Pipeline *pipeline = gst_parse_launch(line, &error);
     g_assert_no_error(error);
-    g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
+    gst_element_set_state(gst_object_ref_sink(pipeline), GST_STATE_PLAYING);
+    return pipeline;
+}
 
-    gst_element_set_state(pipeline, GST_STATE_PLAYING);
-    g_autoptr(GstMessage) end =
-        gst_bus_timed_pop_filtered(bus, TIMEOUT, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-    g_assert_nonnull(end);
-    gst_element_set_state(pipeline, GST_STATE_NULL);
-    return GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? test_message_text(end) : NULL;
+static GstMessage *wait_for(Pipeline *pipeline, GstMessageType types)
+{
+    GstMessage *message = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), TIMEOUT, types);
+    g_assert_nonnull(message);
+    return message;
 }
 
 /* `reason` is part of the error that must end it, or NULL if none may. */
@@ -36,8 +48,10 @@ G_GNUC_PRINTF(2, 3) static void run(const char *reason, const char *format, ...)
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    g_test_message("%s", line);
-    g_autofree char *error = launch(line);
+    g_autoptr(Pipeline) pipeline = start_pipeline(line);
+    g_autoptr(GstMessage) end = wait_for(pipeline, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    g_autofree char *error =
+        GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? test_message_text(end) : NULL;
     if (reason == NULL)
         g_assert_cmpstr(error, ==, NULL);
     else
@@ -103,6 +117,44 @@ static void test_same_as_the_library(void)
     assert_floats("out", expected, 0);
 }
 
+/* Runs a WAV file that comes through a pipe, and gives the milliseconds that were held back. */
+static guint64 pipe_wav(guint32 stated_size)
+{
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    int ends[2];
+    g_assert_true(g_file_get_contents("in.wav", &bytes, &size, NULL));
+    memcpy(bytes + 40, &stated_size, sizeof stated_size);
+    g_assert_cmpint(pipe(ends), ==, 0);
+    g_assert_cmpint(write(ends[1], bytes, size), ==, size);
+    close(ends[1]);
+
+    g_autofree char *line =
+        g_strdup_printf("fdsrc fd=%d ! wavparse ! audioseparate method=sobi ! fakesink", ends[0]);
+    Pipeline *pipeline = start_pipeline(line);
+    g_autoptr(GstMessage) info = wait_for(pipeline, GST_MESSAGE_INFO);
+    stop_pipeline(pipeline);
+    close(ends[0]);
+
+    const GstStructure *details = NULL;
+    guint64 latency = 0;
+    gst_message_parse_info_details(info, &details);
+    gst_structure_get_uint64(details, "latency", &latency);
+    return latency / GST_MSECOND;
+}
+
+/* Recorders cannot know the length, and state the largest that they dare. */
+static void test_pipes(void)
+{
+    g_auto(EffcodeMatrix) mics = test_recording(2, 1000);
+    enter_folder();
+    write_wav("in.wav", mics);
+    g_assert_cmpuint(pipe_wav(4000), ==, 30000);
+    g_assert_cmpuint(pipe_wav(0x7ffff000), ==, 32);
+    g_assert_cmpuint(pipe_wav(0x80000000), ==, 32);
+    g_assert_cmpuint(pipe_wav(0xffffffff), ==, 32);
+}
+
 static void test_formats(void)
 {
     const char *const formats[] = {
@@ -138,6 +190,25 @@ static void test_downstream(void)
     }
     run(NULL, NOISE "32" UNPOSITIONED " ! audiowhiten ! wavenc ! fakesink");
     run(NULL, NOISE "1 ! audiowhiten method=spectral ! wavenc ! fakesink");
+}
+
+/* These two want different positions for seven channels. */
+static void test_encoders_get_every_source(void)
+{
+    const char *const encoders[] = {"flacenc", "opusenc"};
+    for (gsize i = 0; i < G_N_ELEMENTS(encoders); i++) {
+        g_autofree char *line = g_strdup_printf(
+            NOISE "7" UNPOSITIONED " ! audiowhiten ! audioconvert ! %s name=encoder ! fakesink",
+            encoders[i]);
+        g_autoptr(Pipeline) pipeline = start_pipeline(line);
+        g_autoptr(GstElement) encoder = gst_bin_get_by_name(GST_BIN(pipeline), "encoder");
+        gst_message_unref(wait_for(pipeline, GST_MESSAGE_EOS));
+
+        g_autoptr(GstCaps) caps = gst_pad_get_current_caps(encoder->sinkpads->data);
+        int n_channels = 0;
+        gst_structure_get_int(gst_caps_get_structure(caps, 0), "channels", &n_channels);
+        g_assert_cmpint(n_channels, ==, 7);
+    }
 }
 
 /* Naming channel 3 fails if the stereo end has had the microphones mixed down. */
@@ -191,9 +262,11 @@ int main(int argc, char **argv)
 {
     test_plugins_init(&argc, &argv);
     g_test_add_func("/pipelines/same-as-the-library", test_same_as_the_library);
+    g_test_add_func("/pipelines/pipes", test_pipes);
     g_test_add_func("/pipelines/formats", test_formats);
     g_test_add_func("/pipelines/no-mask", test_no_mask);
     g_test_add_func("/pipelines/downstream", test_downstream);
+    g_test_add_func("/pipelines/encoders-get-every-source", test_encoders_get_every_source);
     g_test_add_func("/pipelines/no-mixdown", test_no_mixdown);
     g_test_add_func("/pipelines/branched", test_branched);
     g_test_add_func("/pipelines/refusals", test_refusals);

@@ -1,16 +1,12 @@
-/* Files and messages in tests, whose program must pass G_TEST_OPTION_ISOLATE_DIRS to g_test_init().
- */
+/* Files and messages in tests. */
 #pragma once
 
 #include <glib.h>
 #include <string.h>
 
-/* A path in an empty folder that is removed after the test. Free it with g_free(). */
-static inline char *test_path(const char *name)
-{
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_data_dir(), 0700), ==, 0);
-    return g_build_filename(g_get_user_data_dir(), name, NULL);
-}
+/* A path in a folder of this test's own, which is removed with its files when the test ends. Free
+ * it with g_free(). */
+char *test_path(const char *name);
 
 /* Asserts that `text` holds `part`. */
 #define test_assert_holds(text, part)                                                              \

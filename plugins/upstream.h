@@ -1,0 +1,8 @@
+/* What an element can find out about its source. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* Whether the source of a sink pad is not live, and is seekable or of known length. That it is not
+ * live is not enough: a pipe or an appsrc says so even with a microphone behind it. */
+gboolean ec_upstream_is_a_file(GstPad *pad);
