@@ -1,5 +1,7 @@
 #include "audio/filter-bank.h"
 
+#include <string.h>
+
 EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead)
 {
     EcFilterBank *self = g_atomic_rc_box_new(EcFilterBank);
@@ -18,6 +20,26 @@ EcFilterBank *ec_filter_bank_new_from_matrix(EffcodeMatrix matrix)
     return self;
 }
 
+EcFilterBank *ec_filter_bank_new_identity(guint n_outputs, guint n_inputs)
+{
+    EcFilterBank *self = ec_filter_bank_new(n_outputs, n_inputs, 1, 0);
+    for (guint output = 0; output < MIN(n_outputs, n_inputs); output++)
+        *ec_filter_bank_taps(self, output, output) = 1;
+    return self;
+}
+
+EcFilterBank *ec_filter_bank_pick(const EcFilterBank *from, const guint *order, guint n_picked,
+                                  guint n_outputs)
+{
+    const gsize n = from->n_inputs;
+    EcFilterBank *self = ec_filter_bank_new(n_outputs, n, from->taps.columns, from->lead);
+    for (guint output = 0; output < n_picked; output++)
+        effcode_matrix_copy(
+            effcode_matrix_rows(self->taps, output * n, n),
+            effcode_matrix_rows(from->taps, (order != NULL ? order[output] : output) * n, n));
+    return self;
+}
+
 EcFilterBank *ec_filter_bank_ref(EcFilterBank *self)
 {
     return g_atomic_rc_box_acquire(self);
@@ -31,4 +53,36 @@ static void clear(gpointer data)
 void ec_filter_bank_unref(EcFilterBank *self)
 {
     g_atomic_rc_box_release_full(self, clear);
+}
+
+void ec_filter_bank_wrap(const EcFilterBank *self, gsize row, float *circle, gsize size)
+{
+    const float *present = effcode_matrix_row(self->taps, row) + self->lead;
+    const gsize n_ahead = MIN(self->lead, size / 2);
+    const gsize n_behind = MIN(self->taps.columns - self->lead, size / 2);
+
+    memcpy(circle, present, n_behind * sizeof(float));
+    memset(circle + n_behind, 0, (size - n_behind - n_ahead) * sizeof(float));
+    memcpy(circle + size - n_ahead, present - n_ahead, n_ahead * sizeof(float));
+}
+
+/* 1 - u^8, where u goes from `first` in steps of `step`, and is 1 or -1 at the filter's ends. */
+static void taper(float *to, const float *from, int n, float first, float step, float gain)
+{
+    for (int i = 0; i < n; i++) {
+        const float u = first + (float)i * step;
+        const float fourth = (u * u) * (u * u);
+        to[i] = from[i] * gain * (1 - fourth * fourth);
+    }
+}
+
+void ec_filter_bank_unwrap(const EcFilterBank *self, gsize row, const float *circle, gsize size)
+{
+    float *taps = effcode_matrix_row(self->taps, row);
+    const int n_ahead = (int)self->lead;
+    const int n_behind = (int)(self->taps.columns - self->lead);
+    const float gain = 1 / (float)size;
+
+    taper(taps, circle + size - n_ahead, n_ahead, -1, 1 / (float)MAX(n_ahead, 1), gain);
+    taper(taps + n_ahead, circle, n_behind, 0, 1 / (float)n_behind, gain);
 }

@@ -18,10 +18,26 @@ EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, 
 /* One tap, from a [n_outputs, n_inputs] matrix. */
 EcFilterBank *ec_filter_bank_new_from_matrix(EffcodeMatrix matrix);
 
+/* One tap, which passes input n to output n. */
+EcFilterBank *ec_filter_bank_new_identity(guint n_outputs, guint n_inputs);
+
+/* A bank whose output n is output order[n] of `from`, or output n if `order` is NULL. Those from
+ * `n_picked` on are silent. */
+EcFilterBank *ec_filter_bank_pick(const EcFilterBank *from, const guint *order, guint n_picked,
+                                  guint n_outputs);
+
 EcFilterBank *ec_filter_bank_ref(EcFilterBank *self);
 void ec_filter_bank_unref(EcFilterBank *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcFilterBank, ec_filter_bank_unref)
+
+/* Writes one row of taps round a circle of `size`, ready for a transform: the present tap first,
+ * and those that look ahead last. Taps more than half the circle from the present are left out. */
+void ec_filter_bank_wrap(const EcFilterBank *self, gsize row, float *circle, gsize size);
+
+/* The reverse, after an inverse transform: divides by `size`, and tapers the outermost taps. The
+ * bank reaches at most half the circle to each side. */
+void ec_filter_bank_unwrap(const EcFilterBank *self, gsize row, const float *circle, gsize size);
 
 static inline float *ec_filter_bank_taps(const EcFilterBank *self, guint output, guint input)
 {

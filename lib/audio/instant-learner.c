@@ -2,10 +2,15 @@
 
 #include "audio/instant.h"
 #include "audio/reference.h"
+#include "audio/room/verdict.h"
 
-/* Seconds. The statistics are running ones, so a lesson need hold only what is new. */
+/* Seconds. */
 #define PERIOD 0.25
 #define FADE 0.02
+
+/* Seconds of sound on which the result is judged, and between judgements. */
+#define JUDGED 8.0
+#define JUDGING_PERIOD 60.0
 
 typedef struct {
     EcSeparatorLearner base;
@@ -15,49 +20,48 @@ typedef struct {
     EcInstant *instant;
     EcReference reference;
     gboolean has_model;
+    EcVerdict verdict;
+    double until_judged; /* seconds */
 } InstantLearner;
 
-/* Output o is source s = order[o] as its microphone m hears it: mixing[m][s] demixing[s]. Without
- * a model it is microphone o. */
 static EcFilterBank *project_back(const EcLearner *learner)
 {
     const InstantLearner *self = (const InstantLearner *)learner;
-    EcFilterBank *filters = ec_filter_bank_new(self->params.n_sources, self->params.n_mics, 1, 0);
-    for (guint output = 0; output < filters->n_outputs; output++) {
-        if (!self->has_model) {
-            *ec_filter_bank_taps(filters, output, output) = 1;
-            continue;
-        }
-        const guint source = self->reference.order[output];
-        const float *demixing = effcode_matrix_row(ec_instant_get_demixing(self->instant), source);
-        const float gain = effcode_matrix_row(ec_instant_get_mixing(self->instant),
-                                              self->reference.mic[source])[source];
-        for (guint mic = 0; mic < filters->n_inputs; mic++)
-            *ec_filter_bank_taps(filters, output, mic) = gain * demixing[mic];
-    }
-    return filters;
+    if (!self->has_model)
+        return ec_filter_bank_new_identity(self->params.n_sources, self->params.n_mics);
+    g_autoptr(EcFilterBank) sources = ec_instant_project_back(self->instant, self->reference.mic);
+    return ec_filter_bank_pick(sources, self->reference.order, sources->n_outputs,
+                               sources->n_outputs);
 }
 
 static void update_status(InstantLearner *self)
 {
     EffcodeSeparatorStatus *status = &self->base.status;
     status->method = self->has_model ? self->params.method : EFFCODE_SEPARATOR_AUTO;
+    status->problem = ec_verdict_get_problem(&self->verdict);
     for (guint output = 0; output < self->params.n_sources; output++)
         status->heard_at[output] =
             self->has_model ? self->reference.mic[self->reference.order[output]] : output;
 }
 
-static void choose_reference(InstantLearner *self, gsize n_new)
+static void judge(InstantLearner *self, const EcLesson *lesson, const EcFilterBank *filters)
 {
-    const EffcodeMatrix mixing = ec_instant_get_mixing(self->instant);
-    g_auto(EffcodeMatrix) powers = effcode_matrix_new(mixing.rows, mixing.columns);
-    for (gsize mic = 0; mic < mixing.rows; mic++) {
-        for (gsize source = 0; source < mixing.columns; source++) {
-            const float gain = effcode_matrix_row(mixing, mic)[source];
-            effcode_matrix_row(powers, mic)[source] = gain * gain;
-        }
-    }
-    ec_reference_update(&self->reference, powers, (double)n_new / self->rate);
+    const gsize n = lesson->samples.columns;
+    const gsize length = MIN(n, (gsize)(JUDGED * self->rate));
+    /* A short latency's first lessons are brief, and those of a file hold its start. */
+    self->until_judged -= (double)lesson->n_new / self->rate;
+    if (self->until_judged > 0 && lesson->first_used > 0)
+        return;
+
+    g_autoptr(EcScene) scene =
+        ec_scene_new(effcode_matrix_columns(lesson->samples, (n - length) / 2, length), self->rate,
+                     self->workers);
+    if (scene == NULL)
+        return;
+    g_auto(EcContrast) contrast = ec_judge(scene, filters);
+    ec_verdict_add(&self->verdict, scene, filters, &contrast, &self->params);
+    self->base.status.contrast = ec_contrast_get(&contrast, 0, length);
+    self->until_judged = JUDGING_PERIOD;
 }
 
 static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
@@ -66,11 +70,13 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
     if (!ec_instant_learn(self->instant, lesson))
         return;
     self->has_model = TRUE;
-    choose_reference(self, lesson->n_new);
-    update_status(self);
+    g_auto(EffcodeMatrix) powers = ec_instant_get_powers(self->instant);
+    ec_reference_update(&self->reference, powers, (double)lesson->n_new / self->rate);
 
     const EcCue cue = {lesson->first_used, (gsize)(FADE * self->rate), project_back(learner)};
     g_array_append_val(cues, cue);
+    judge(self, lesson, cue.filters);
+    update_status(self);
 }
 
 static void save(const EcLearner *learner, EcModelFile *file)
@@ -104,6 +110,8 @@ static void reset(EcLearner *learner)
     self->instant = ec_instant_new(params, self->rate, self->workers);
     self->reference = ec_reference_new(params->reference, params->n_mics, params->n_sources);
     self->has_model = FALSE;
+    self->verdict = (EcVerdict){0};
+    self->until_judged = JUDGED;
     update_status(self);
 }
 
@@ -113,16 +121,14 @@ static void free_learner(EcLearner *learner)
     g_free(learner);
 }
 
-EcSeparatorLearner *ec_instant_learner_new(const EcSeparatorSetup *setup,
-                                           EffcodeSeparatorMethod method, GError **error)
+EcSeparatorLearner *ec_instant_learner_new(const EcSeparatorSetup *setup, GError **error)
 {
     static const EcLearnerClass class = {learn, project_back, save, reset, free_learner};
     InstantLearner *self = g_new(InstantLearner, 1);
-    *self = (InstantLearner){.base.learner = {.class = &class, .period = PERIOD, .history = PERIOD},
+    *self = (InstantLearner){.base.learner = {.class = &class, .period = PERIOD, .history = JUDGED},
                              .params = *setup->params,
                              .rate = setup->rate,
                              .workers = setup->workers};
-    self->params.method = method;
     reset(&self->base.learner);
     if (setup->model != NULL && !load(self, setup->model, error)) {
         free_learner(&self->base.learner);

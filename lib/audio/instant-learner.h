@@ -3,6 +3,5 @@
 
 #include "audio/separator-learner.h"
 
-/* `method` stands in for that of the params. Fails only on a model that does not fit. */
-EcSeparatorLearner *ec_instant_learner_new(const EcSeparatorSetup *setup,
-                                           EffcodeSeparatorMethod method, GError **error);
+/* Fails only on a model that does not fit. */
+EcSeparatorLearner *ec_instant_learner_new(const EcSeparatorSetup *setup, GError **error);

@@ -202,3 +202,29 @@ void ec_instant_set_model(EcInstant *self, EffcodeMatrix demixing, EffcodeMatrix
     if (self->solution.data == NULL)
         self->solution = effcode_matrix64_from_floats(demixing);
 }
+
+EffcodeMatrix ec_instant_get_powers(const EcInstant *self)
+{
+    const EffcodeMatrix mixing = ec_instant_get_mixing(self);
+    const EffcodeMatrix powers = effcode_matrix_new(mixing.rows, mixing.columns);
+    for (gsize mic = 0; mic < mixing.rows; mic++) {
+        for (gsize source = 0; source < mixing.columns; source++) {
+            const float gain = effcode_matrix_row(mixing, mic)[source];
+            effcode_matrix_row(powers, mic)[source] = gain * gain;
+        }
+    }
+    return powers;
+}
+
+EcFilterBank *ec_instant_project_back(const EcInstant *self, const guint *mics)
+{
+    const EffcodeMatrix demixing = ec_instant_get_demixing(self);
+    EcFilterBank *filters = ec_filter_bank_new(demixing.rows, demixing.columns, 1, 0);
+    for (guint source = 0; source < filters->n_outputs; source++) {
+        const float gain = effcode_matrix_row(ec_instant_get_mixing(self), mics[source])[source];
+        for (guint mic = 0; mic < filters->n_inputs; mic++)
+            *ec_filter_bank_taps(filters, source, mic) =
+                gain * effcode_matrix_row(demixing, source)[mic];
+    }
+    return filters;
+}

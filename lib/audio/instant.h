@@ -24,6 +24,12 @@ EffcodeMatrix ec_instant_get_demixing(const EcInstant *self);
 /* [n_mics, n_sources]: how strongly each microphone hears each of those sources. */
 EffcodeMatrix ec_instant_get_mixing(const EcInstant *self);
 
+/* Allocates [n_mics, n_sources]: each source's power at each microphone. */
+EffcodeMatrix ec_instant_get_powers(const EcInstant *self);
+
+/* Filters whose output n is source n as microphone mics[n] hears it. */
+EcFilterBank *ec_instant_project_back(const EcInstant *self, const guint *mics);
+
 /* Starts from a saved model: what the two getters gave, in the same shapes. They give it back until
  * the next update, whose sources keep its order and signs. */
 void ec_instant_set_model(EcInstant *self, EffcodeMatrix demixing, EffcodeMatrix mixing);

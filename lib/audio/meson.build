@@ -9,3 +9,4 @@ lib_sources += files(
   'whitener-spectra.c',
   'whitener.c',
 )
+subdir('room')

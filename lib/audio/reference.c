@@ -109,6 +109,16 @@ void ec_reference_update(EcReference *self, EffcodeMatrix powers, double seconds
     self->age += seconds;
 }
 
+EcReference ec_reference_by_output(const EcReference *self)
+{
+    EcReference renumbered = *self;
+    for (guint output = 0; output < self->n_sources; output++) {
+        renumbered.mic[output] = self->mic[self->order[output]];
+        renumbered.order[output] = output;
+    }
+    return renumbered;
+}
+
 void ec_reference_save(const EcReference *self, EcModelFile *file)
 {
     ec_model_file_set_list(file, "reference-mics", self->mic, self->n_sources);

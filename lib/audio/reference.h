@@ -23,6 +23,9 @@ EcReference ec_reference_new(EffcodeReference rule, guint n_mics, guint n_source
  * clear evidence, and the order only during the first seconds. */
 void ec_reference_update(EcReference *self, EffcodeMatrix powers, double seconds);
 
+/* The same choices, with each source numbered as its output. */
+EcReference ec_reference_by_output(const EcReference *self);
+
 void ec_reference_save(const EcReference *self, EcModelFile *file);
 
 /* Takes the saved choices into a new reference. The order then stays as it is. */

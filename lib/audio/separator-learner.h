@@ -4,12 +4,14 @@
 #include <effcode/separator.h>
 
 #include "audio/learner.h"
+#include "audio/stage.h"
 #include "core/workers.h"
 
 /* What a learner is made from. */
 typedef struct {
     const EffcodeSeparatorParams *params; /* valid, with n_mics and n_sources filled in */
     guint rate;
+    gboolean look_ahead; /* the latency is ample */
     EcWorkers *workers;
     const EcModelFile *model; /* or NULL; its numbers of microphones and sources fit */
 } EcSeparatorSetup;
@@ -17,6 +19,7 @@ typedef struct {
 /* The first member of each. The first n_sources outputs of its filters are the sources. */
 typedef struct {
     EcLearner learner;
+    EcStage *stage; /* for the stream to take over, or NULL; it gives n_sources outputs */
     /* The learner keeps this up to date. Here heard_at counts microphones, not input channels. */
     EffcodeSeparatorStatus status;
 } EcSeparatorLearner;

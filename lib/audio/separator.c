@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "audio/instant-learner.h"
+#include "audio/room/learner.h"
 #include "audio/schedule.h"
 #include "audio/select.h"
 #include "audio/stream.h"
@@ -14,7 +15,7 @@
 /* Samples, of which each microphone has to keep twice as many. */
 #define LONGEST_LAG 1048576.0
 
-/* Seconds of latency from which `select` takes a share to look ahead. */
+/* Seconds of latency from which the finishing stages take a share to look ahead. */
 #define AMPLE_LATENCY 1.0
 
 struct EffcodeSeparator {
@@ -47,8 +48,8 @@ static gboolean is_instant(EffcodeSeparatorMethod method)
 static EcSeparatorLearner *new_learner(const EcSeparatorSetup *setup, GError **error)
 {
     const EffcodeSeparatorMethod method = setup->params->method;
-    return ec_instant_learner_new(setup, is_instant(method) ? method : EFFCODE_SEPARATOR_ICA,
-                                  error);
+    return is_instant(method) ? ec_instant_learner_new(setup, error)
+                              : ec_room_learner_new(setup, error);
 }
 
 /* Settings */
@@ -247,18 +248,16 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input,
                             const EcModelFile *model, GError **error)
 {
     const EffcodeSeparatorParams *params = &self->params;
-    EcSeparatorLearner *learner =
-        new_learner(&(EcSeparatorSetup){params, input.rate, self->workers, model}, error);
+    const gboolean look_ahead = ec_choose_latency(&params->stream, input) >= AMPLE_LATENCY;
+    EcSeparatorLearner *learner = new_learner(
+        &(EcSeparatorSetup){params, input.rate, look_ahead, self->workers, model}, error);
     if (learner == NULL)
         return FALSE;
     self->learner = learner;
 
-    if (params->select != EFFCODE_SELECT_ALL) {
-        const gboolean look_ahead =
-            params->stream.learn && ec_choose_latency(&params->stream, input) >= AMPLE_LATENCY;
-        self->select =
-            ec_select_new(params->n_sources, input.rate, params->select, look_ahead, self->workers);
-    }
+    if (params->select != EFFCODE_SELECT_ALL)
+        self->select = ec_select_new(params->n_sources, input.rate, params->select,
+                                     look_ahead && params->stream.learn, self->workers);
     const EcAudioStreamSetup setup = {
         .kind = KIND,
         .params = params->stream,
@@ -267,7 +266,7 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input,
         .workers = self->workers,
         .learner = &learner->learner,
         .has_model = model != NULL,
-        .stages = {self->select},
+        .stages = {learner->stage, self->select},
         .save = save_settings,
         .owner = self,
     };

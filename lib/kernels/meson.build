@@ -4,6 +4,7 @@ lib_sources += files('cpu.c')
 kernel_sources = []
 kernel_sources += files('contrast.c', 'moments.c')
 kernel_sources += files('signal.c')
+kernel_sources += files('bins.c', 'rows.c', 'spline.c', 'variance.c')
 
 kernel_levels = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -20,6 +21,7 @@ foreach level, flags : kernel_levels
     kernel_sources,
     c_args: flags + ['-DEC_LEVEL=' + level, '-ffp-contract=fast'],
     include_directories: lib_includes,
+    implicit_include_directories: false, # or signal.h here would hide the system's
     dependencies: glib_dep,
     gnu_symbol_visibility: 'hidden',
   )

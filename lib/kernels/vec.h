@@ -98,12 +98,95 @@ VEC_INLINE Vec vec_swap_pairs(Vec v)
 #endif
 }
 
-VEC_INLINE float vec_sum(Vec v)
+/* Lane numbers for shuffles. VEC_PAIRS(f, 0) is f(0), f(1), and so on over half the lanes. */
+#if VEC_LANES == 4
+#define VEC_PAIRS(f, i) f(i), f((i) + 1)
+#elif VEC_LANES == 8
+#define VEC_PAIRS(f, i) f(i), f((i) + 1), f((i) + 2), f((i) + 3)
+#else
+#define VEC_PAIRS(f, i)                                                                            \
+    f(i), f((i) + 1), f((i) + 2), f((i) + 3), f((i) + 4), f((i) + 5), f((i) + 6), f((i) + 7)
+#endif
+#define VEC_EVENS(i) 4 * (i), 4 * (i) + 2
+#define VEC_ODDS(i) 4 * (i) + 1, 4 * (i) + 3
+#define VEC_ZIPPED(i) (i), (i) + VEC_LANES
+
+/* A complex number in each lane. */
+typedef struct {
+    Vec re;
+    Vec im;
+} VecComplex;
+
+/* Loads VEC_LANES complex numbers that are stored as [re, im] pairs. */
+VEC_INLINE VecComplex vec_load_pairs(const float *from)
 {
-    typedef float Quad __attribute__((vector_size(4 * sizeof(float))));
-    Quad quads[VEC_LANES / 4];
+    const Vec low = vec_load(from);
+    const Vec high = vec_load(from + VEC_LANES);
+    return (VecComplex){__builtin_shufflevector(low, high, VEC_PAIRS(VEC_EVENS, 0)),
+                        __builtin_shufflevector(low, high, VEC_PAIRS(VEC_ODDS, 0))};
+}
+
+VEC_INLINE void vec_store_pairs(float *to, VecComplex z)
+{
+    vec_store(to, __builtin_shufflevector(z.re, z.im, VEC_PAIRS(VEC_ZIPPED, 0)));
+    vec_store(to + VEC_LANES,
+              __builtin_shufflevector(z.re, z.im, VEC_PAIRS(VEC_ZIPPED, VEC_LANES / 2)));
+}
+
+VEC_INLINE Vec vec_power(VecComplex z)
+{
+    return z.re * z.re + z.im * z.im;
+}
+
+VEC_INLINE VecComplex vec_scale(VecComplex z, Vec gain)
+{
+    return (VecComplex){z.re * gain, z.im * gain};
+}
+
+VEC_INLINE VecComplex vec_conjugate(VecComplex z)
+{
+    return (VecComplex){z.re, -z.im};
+}
+
+VEC_INLINE VecComplex vec_negate(VecComplex z)
+{
+    return (VecComplex){-z.re, -z.im};
+}
+
+/* sum + a b */
+VEC_INLINE VecComplex vec_add_product(VecComplex sum, VecComplex a, VecComplex b)
+{
+    return (VecComplex){sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re};
+}
+
+/* A float's bits, read as an integer, are nearly linear in its logarithm. These two use that, for
+ * positive normal floats, and are within 0.05 of the base-2 logarithm. */
+#define VEC_ROUGH_ONE 1064992212.0F
+
+VEC_INLINE Vec vec_rough_log2(Vec v)
+{
+    return (__builtin_convertvector((VecInt)v, Vec) - VEC_ROUGH_ONE) * 0x1p-23F;
+}
+
+VEC_INLINE Vec vec_rough_exp2(Vec v)
+{
+    return (Vec) __builtin_convertvector(v * 0x1p23F + VEC_ROUGH_ONE, VecInt);
+}
+
+typedef float VecQuad __attribute__((vector_size(4 * sizeof(float))));
+
+/* The sum of a vector's runs of four lanes. */
+VEC_INLINE VecQuad vec_fold(Vec v)
+{
+    VecQuad quads[VEC_LANES / 4];
     memcpy(quads, &v, sizeof v);
     for (int i = 1; i < VEC_LANES / 4; i++)
         quads[0] += quads[i];
-    return (quads[0][0] + quads[0][2]) + (quads[0][1] + quads[0][3]);
+    return quads[0];
+}
+
+VEC_INLINE float vec_sum(Vec v)
+{
+    const VecQuad sum = vec_fold(v);
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }

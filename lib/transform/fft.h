@@ -1,4 +1,4 @@
-/* Real Fourier transforms, by FFTW. */
+/* Fourier transforms, by FFTW. */
 #pragma once
 
 #include <glib.h>
@@ -6,8 +6,14 @@
 /* A pair of plans. They last as long as the process, and any number of threads may use them. */
 typedef struct EcFft EcFft;
 
-/* The plans for `size` points, which must be even. */
+/* The least size from `least` on that transforms quickly. It is at most a fifth more. */
+gsize ec_fft_good_size(gsize least);
+
+/* The plans for a real signal of `size` points, which must be even. */
 const EcFft *ec_fft_get(gsize size);
+
+/* The plans for a complex signal. It and its spectrum are both [size][re, im]. */
+const EcFft *ec_fft_get_complex(gsize size);
 
 /* `signal` is [size] and `spectrum` is [size / 2 + 1][re, im]; both are aligned as by
  * ec_floats_new(). Neither transform scales, so the two in turn multiply by `size`. The inverse

@@ -1,1 +1,1 @@
-lib_sources += files('fft.c')
+lib_sources += files('fft.c', 'window.c')

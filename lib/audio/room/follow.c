@@ -1,0 +1,141 @@
+#include "audio/room/follow.h"
+
+#include <math.h>
+
+#include "audio/room/rough.h"
+
+/* Seconds: the pieces that are tried first, and the sound on each side that they also learn from.
+ * Where that helps, both are halved. */
+#define PIECE 4.5
+#define CONTEXT 1.0
+#define N_LEVELS 2
+
+#define LEAST_SOUND 2.0 /* s */
+#define FADE 0.3        /* s */
+#define MOST_ROUNDS 4
+
+/* dB. Filters that are fitted to less sound flatter themselves by about this much. */
+#define CLEAR_GAIN 0.4
+
+typedef struct {
+    gsize first; /* columns of the lesson */
+    gsize end;
+    const EcRefined *solution;
+    gsize origin;    /* the column at which the solution's scene starts */
+    double contrast; /* of the solution, on this piece */
+} Piece;
+
+static Piece make_piece(gsize first, gsize end, const EcRefined *solution, gsize origin)
+{
+    return (Piece){first, end, solution, origin,
+                   ec_contrast_get(&solution->contrast, first - origin, end - origin)};
+}
+
+/* Replaces each piece by equal parts of about `length` frames. */
+static void divide(GArray *pieces, double length)
+{
+    const guint n_old = pieces->len;
+    for (guint i = 0; i < n_old; i++) {
+        const Piece old = g_array_index(pieces, Piece, i);
+        const gsize span = old.end - old.first;
+        const gsize n_parts = MAX((gsize)round((double)span / length), 1);
+        for (gsize part = 0; part < n_parts; part++) {
+            const Piece piece =
+                make_piece(old.first + span * part / n_parts,
+                           old.first + span * (part + 1) / n_parts, old.solution, old.origin);
+            g_array_append_val(pieces, piece);
+        }
+    }
+    g_array_remove_range(pieces, 0, n_old);
+}
+
+static void free_solution(gpointer solution)
+{
+    ec_refined_clear(solution);
+    g_free(solution);
+}
+
+/* Gives the piece a solution of its own, which `solutions` keeps, if that is clearly better. */
+static gboolean improve(Piece *piece, const EcScene *whole, gsize context, const EcRefinement *how,
+                        GPtrArray *solutions)
+{
+    const gsize length = MIN(piece->end - piece->first + 2 * context, whole->samples.columns);
+    const gsize origin =
+        MIN(piece->first - MIN(piece->first, context), whole->samples.columns - length);
+    g_autoptr(EcScene) scene = ec_scene_new(effcode_matrix_columns(whole->samples, origin, length),
+                                            whole->rate, whole->workers);
+    if (scene == NULL || scene->seconds < LEAST_SOUND)
+        return FALSE;
+
+    g_autoptr(EcBins) bins = ec_separate_roughly(scene, how->n_sources, piece->solution->filters);
+    g_autoptr(EcFilterBank) sources = ec_bins_project_back(bins, how->mics);
+    g_autoptr(EcFilterBank) rough = ec_arrange_outputs(sources, NULL, how->mics);
+    g_auto(EcRefined) refined = ec_refine(
+        scene, rough, &(EcRefinement){how->mics, how->n_sources, MOST_ROUNDS, how->reach, {0}, 0});
+    if (make_piece(piece->first, piece->end, &refined, origin).contrast <
+        piece->contrast + CLEAR_GAIN)
+        return FALSE;
+
+    EcRefined *kept = g_memdup2(&refined, sizeof refined);
+    refined = (EcRefined){0};
+    g_ptr_array_add(solutions, kept);
+    *piece = make_piece(piece->first, piece->end, kept, origin);
+    return TRUE;
+}
+
+static int by_contrast(gconstpointer a, gconstpointer b)
+{
+    /* Silent pieces, whose contrast is zero, go last. */
+    const double x = ((const Piece *)a)->contrast;
+    const double y = ((const Piece *)b)->contrast;
+    return x <= 0 || y <= 0 ? (x < y) - (x > y) : (x > y) - (x < y);
+}
+
+static int by_time(gconstpointer a, gconstpointer b)
+{
+    return ((const Piece *)a)->first < ((const Piece *)b)->first ? -1 : 1;
+}
+
+double ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
+                 const EcRefinement *how, GArray *cues)
+{
+    const gsize first = MIN(lesson->first_used, scene->samples.columns);
+    const gsize end = MIN(first + lesson->n_used, scene->samples.columns);
+    const Piece all = make_piece(first, end, whole, 0);
+    g_autoptr(GPtrArray) solutions = g_ptr_array_new_with_free_func(free_solution);
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+    g_array_append_val(pieces, all);
+
+    /* Movement shows first where the contrast is lowest, so a still scene costs one try. Each
+     * success buys two more. */
+    guint n_tries = (double)scene->samples.columns > 2 * PIECE * scene->rate &&
+                    (double)(end - first) > PIECE / 2 * scene->rate;
+    for (guint level = 0; level < N_LEVELS && n_tries > 0; level++) {
+        const double scale = ldexp(scene->rate, -(int)level);
+        divide(pieces, PIECE * scale);
+        g_array_sort(pieces, by_contrast);
+        for (guint i = 0; i < pieces->len && n_tries > 0; i++) {
+            if (improve(&g_array_index(pieces, Piece, i), scene, (gsize)(CONTEXT * scale), how,
+                        solutions))
+                n_tries += 2;
+            else
+                n_tries--;
+        }
+    }
+
+    const gsize fade = (gsize)(FADE * scene->rate);
+    const EcRefined *last = NULL;
+    gsize n_followed = 0;
+    g_array_sort(pieces, by_time);
+    for (guint i = 0; i < pieces->len; i++) {
+        const Piece *piece = &g_array_index(pieces, Piece, i);
+        n_followed += piece->solution != whole ? piece->end - piece->first : 0;
+        if (piece->solution == last)
+            continue;
+        const EcCue cue = {i == 0 ? lesson->first_used : piece->first - fade / 2, fade,
+                           ec_filter_bank_ref(piece->solution->filters)};
+        g_array_append_val(cues, cue);
+        last = piece->solution;
+    }
+    return (double)n_followed / (double)MAX(end - first, 1);
+}

@@ -1,0 +1,7 @@
+/* The separator's learner for `room`, and for `auto`, which also tries ICA. */
+#pragma once
+
+#include "audio/separator-learner.h"
+
+/* Fails only on a model that does not fit. */
+EcSeparatorLearner *ec_room_learner_new(const EcSeparatorSetup *setup, GError **error);

@@ -1,0 +1,74 @@
+#include "audio/room/rough.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "audio/room/align.h"
+#include "transform/fft.h"
+
+/* Seconds. A longer window holds more of the echoes, and leaves fewer frames to learn from. */
+#define LONGEST_WINDOW 0.512
+#define LEAST_FRAMES 44
+#define FRAMES_PER_MIC 16
+
+/* Better order gives better variances, and those a better order. */
+#define BROADBAND_ROUNDS 2
+#define EARLY_ALIGNMENTS 2
+#define ROUNDS_PER_ALIGNMENT 3
+#define LAST_ROUNDS 2
+
+static gsize choose_window(const EcScene *scene)
+{
+    const double n_frames = MAX(LEAST_FRAMES, FRAMES_PER_MIC * (double)scene->samples.rows);
+    const double size = fmin(LONGEST_WINDOW, 2 * scene->seconds / n_frames) * scene->rate;
+    const gsize step = 2 * EC_BINS;
+    return step * ec_fft_good_size(MAX((gsize)(size / (double)step), 1));
+}
+
+EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed)
+{
+    EcBins *bins =
+        ec_bins_new(scene->samples, scene->gain, scene->rate, n_sources, choose_window(scene),
+                    (double)scene->n_bands * ec_scene_band_width(scene->rate), scene->workers);
+    if (seed != NULL) {
+        ec_bins_seed(bins, seed);
+        ec_bins_iterate(bins, EC_VARIANCE_GAUSS, 1);
+        ec_bins_iterate(bins, EC_VARIANCE_LOCAL, LAST_ROUNDS);
+    } else {
+        ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, BROADBAND_ROUNDS);
+        ec_bins_iterate(bins, EC_VARIANCE_GAUSS, BROADBAND_ROUNDS);
+        for (guint i = 0; i < EARLY_ALIGNMENTS; i++) {
+            ec_align(bins);
+            ec_bins_iterate(bins, EC_VARIANCE_LOCAL, ROUNDS_PER_ALIGNMENT);
+        }
+    }
+    ec_align(bins);
+    ec_bins_iterate(bins, EC_VARIANCE_LOCAL, LAST_ROUNDS);
+    return bins;
+}
+
+gboolean ec_is_one_mic(const guint *mics, guint n_sources)
+{
+    for (guint source = 1; source < n_sources; source++) {
+        if (mics[source] != mics[0])
+            return FALSE;
+    }
+    return TRUE;
+}
+
+EcFilterBank *ec_arrange_outputs(const EcFilterBank *sources, const guint *order, const guint *mics)
+{
+    const guint n = sources->n_outputs;
+    const guint n_mics = sources->n_inputs;
+    EcFilterBank *self = ec_filter_bank_pick(sources, order, n, ec_count_outputs(n, n_mics));
+    if (self->n_outputs == n || !ec_is_one_mic(mics, n))
+        return self;
+
+    ec_filter_bank_taps(self, n, mics[0])[self->lead] = 1;
+    for (gsize row = 0; row < sources->taps.rows; row++) {
+        float *background = ec_filter_bank_taps(self, n, row % n_mics);
+        for (gsize tap = 0; tap < self->taps.columns; tap++)
+            background[tap] -= effcode_matrix_row(self->taps, row)[tap];
+    }
+    return self;
+}

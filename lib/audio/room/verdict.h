@@ -1,0 +1,30 @@
+/* Whether separation has evidently failed, and why. */
+#pragma once
+
+#include <effcode/separator.h>
+
+#include "audio/room/judge.h"
+
+typedef enum {
+    EC_FINDING_PARTED,
+    EC_FINDING_ONE_SOURCE,
+    EC_FINDING_ALIKE,  /* the outputs are unrelated, but nothing tells them apart */
+    EC_FINDING_ECHOES, /* a matrix has left them mixed */
+    EC_FINDING_MIXED,  /* so have filters */
+    EC_N_FINDINGS
+} EcFinding;
+
+/* Starts as zeros. */
+typedef struct {
+    double seconds[EC_N_FINDINGS];
+} EcVerdict;
+
+/* Whether a matrix has parted the sources as far as any filter could. */
+gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_sources);
+
+/* Takes in what `filters` made of a scene. `params` has the method that was asked for. */
+void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcFilterBank *filters,
+                    const EcContrast *contrast, const EffcodeSeparatorParams *params);
+
+/* NULL, or a static text for EffcodeSeparatorStatus. */
+const char *ec_verdict_get_problem(const EcVerdict *self);

@@ -1,0 +1,26 @@
+/* Kernels that go along rows of reals, or of complex numbers stored as [re, im] pairs. */
+#pragma once
+
+#include "kernels/cpu.h"
+
+/* Every `n` here is a multiple of this. */
+#define EC_ROW_STEP 16
+
+typedef struct {
+    /* to = a b; `to` may be either. */
+    void (*multiply)(float *to, const float *a, const float *b, gsize n);
+    /* to += a b */
+    void (*add_product)(float *to, const float *a, const float *b, gsize n);
+    /* to += gain from */
+    void (*add_scaled)(float *to, const float *from, float gain, gsize n);
+    /* The sum of a b. */
+    float (*dot)(const float *a, const float *b, gsize n);
+    /* The squared magnitude of the sum of a conj(b), over n complex numbers. */
+    float (*cross_power)(const float *a, const float *b, gsize n);
+    /* to = |from|^2, of n complex numbers. Returns their sum. */
+    float (*power)(float *to, const float *from, gsize n);
+    /* to = from gains, of n complex numbers and n reals. `to` may be `from`. */
+    void (*scale_pairs)(float *to, const float *from, const float *gains, gsize n);
+} EcRowKernels;
+
+EC_DECLARE_KERNELS(EcRowKernels, ec_row_kernels)

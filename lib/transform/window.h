@@ -1,0 +1,8 @@
+/* The sine window. Its squares, half a window apart, sum to one: applied before a transform and
+ * again after its inverse, it gives the signal back. */
+#pragma once
+
+#include <effcode/matrix.h>
+
+/* Allocates [1, size * repeats], with each value `repeats` times: 2 suits [re, im] pairs. */
+EffcodeMatrix ec_sine_window_new(gsize size, gsize repeats, double gain);
