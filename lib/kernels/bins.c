@@ -192,6 +192,23 @@ VEC_INLINE float toss(guint32 *state)
     return (float)(*state >> 31U) * 2 - 1;
 }
 
+/* Turns sums over the frames into a covariance with noise added, and gives the amplitude of that
+ * noise's two parts. It follows each microphone's own level, down to 20 dB under their mean. */
+static void add_noise(VecComplex *sums, gsize n, gsize n_frames, Vec *noise)
+{
+    Vec mean = {0};
+    for (gsize i = 0; i < n * n; i++) {
+        sums[i] = i % n <= i / n ? vec_scale(sums[i], vec_all(1.0F / n_frames)) : (VecComplex){0};
+        if (i % n == i / n)
+            mean += sums[i].re / (float)n;
+    }
+    for (gsize i = 0; i < n; i++) {
+        const Vec power = LOADING * (sums[i * n + i].re + mean / 100) + 100 * TINY;
+        sums[i * n + i].re += power;
+        noise[i] = vec_sqrt(power / 2);
+    }
+}
+
 static void whiten(EcBinTile tile)
 {
     const gsize n = tile.n_mics;
@@ -201,14 +218,8 @@ static void whiten(EcBinTile tile)
 
     EACH_LANE (lane) {
         accumulate(tile, lane, NULL, 1, root);
-        for (gsize i = 0; i < n; i++) {
-            for (gsize j = 0; j < n; j++)
-                root[i * n + j] = j <= i ? vec_scale(root[i * n + j], vec_all(1.0F / tile.n_frames))
-                                         : (VecComplex){0};
-            noise[i] = vec_sqrt((root[i * n + i].re * LOADING + TINY) / 2);
-            root[i * n + i].re += 2 * noise[i] * noise[i];
-        }
-        factorise(root, n, LOADING / 100); /* leaves room for microphones of unequal gain */
+        add_noise(root, n, tile.n_frames, noise);
+        factorise(root, n, LOADING / 1000);
         put_all(tile.root, lane, root, n * n);
 
         guint32 state = 1;
