@@ -6,6 +6,7 @@
 
 /* Seconds. */
 #define PERIOD 0.25
+#define REACTION 0.1
 #define FADE 0.02
 
 /* Seconds of sound on which the result is judged, and between judgements. */
@@ -123,9 +124,12 @@ static void free_learner(EcLearner *learner)
 
 EcSeparatorLearner *ec_instant_learner_new(const EcSeparatorSetup *setup, GError **error)
 {
-    static const EcLearnerClass class = {learn, project_back, save, reset, free_learner};
+    static const EcLearnerClass class = {learn, project_back, save, reset, free_learner, NULL};
     InstantLearner *self = g_new(InstantLearner, 1);
-    *self = (InstantLearner){.base.learner = {.class = &class, .period = PERIOD, .history = JUDGED},
+    *self = (InstantLearner){.base.learner = {.class = &class,
+                                              .period = PERIOD,
+                                              .history = JUDGED,
+                                              .reaction = REACTION},
                              .params = *setup->params,
                              .rate = setup->rate,
                              .workers = setup->workers};

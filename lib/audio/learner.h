@@ -6,6 +6,8 @@
 
 typedef struct EcLearner EcLearner;
 
+/* No two of these run at once. In real time learn(), get_filters() and save() run on a thread of
+ * their own, beside the stream's, and so must touch nothing that a stage reads. */
 typedef struct {
     /* Appends one or more EcCue to `cues`, in order of start, each with a reference to its filters
      * that the stream takes over. Appends none if the lesson held nothing to learn from. The last
@@ -19,6 +21,10 @@ typedef struct {
     /* Forgets the model. */
     void (*reset)(EcLearner *self);
     void (*free)(EcLearner *self);
+    /* Hands the learner's stage what it needs of the model. Runs on the stream's thread, at the
+     * start, after a reset, and as each answer takes effect, cues or none: so it must be quick, and
+     * neither allocate nor free. May be NULL. */
+    void (*publish)(EcLearner *self);
 } EcLearnerClass;
 
 /* The first member of each learner. It does not change once a stream has it. All of a learner's
@@ -33,6 +39,10 @@ struct EcLearner {
     gsize least_lead;
     gsize most_lead;
     gsize most_taps;
+    /* Seconds of input between a lesson's end and its answer's taking effect, where the latency is
+     * short or the input comes in real time; at most `period`. A file waits for the answer. In real
+     * time a late one takes effect when it comes, and the next lesson holds what was missed. */
+    double reaction;
 };
 
 static inline void ec_learner_free(EcLearner *self)

@@ -67,10 +67,13 @@ static void time_lessons(EcSchedule *self, const EcAudioStreamSetup *setup, gsiz
     const gsize period = CLAMP(to_frames(setup->learner->period, rate), 1, longest);
     const gsize history = to_frames(MIN(setup->learner->history, setup->params.memory), rate);
 
-    self->first_answer = ec_round_up(period - MIN(period, self->look_ahead), self->block);
+    if (ec_choose_latency(&setup->params, setup->input) < EC_AMPLE_LATENCY)
+        self->reaction = MIN(to_frames(setup->learner->reaction, rate), period);
+    const gsize first_due = period + self->reaction;
+    self->first_answer = ec_round_up(first_due - MIN(first_due, self->look_ahead), self->block);
     self->period =
         ec_round_up(MAX(period, (gsize)(USED_SHARE * (double)self->look_ahead)), self->block);
-    self->history = MAX(self->first_answer + self->look_ahead, self->period);
+    self->history = MAX(self->first_answer + self->look_ahead - self->reaction, self->period);
     self->history = MAX(self->history, MIN(history, longest));
 }
 

@@ -1,17 +1,23 @@
 /* When an audio stream learns, and in what steps it filters. All times are in frames from the start
  * of the signal, so none depends on how the input was cut up.
  *
- * Lesson k comes when first_answer + k * period + look_ahead frames have arrived, and holds the
- * last `history` of them. Its answer makes the output from first_answer + k * period on. */
+ * Answer k makes the output from first_answer + k * period on, and is due when look_ahead frames
+ * more than that have arrived. Its lesson comes `reaction` frames earlier, and holds the last
+ * `history` frames. */
 #pragma once
 
 #include "audio/stream.h"
+
+/* Seconds of latency from which filters have seen what they are used on, and finishing stages take
+ * a share to look ahead. Less is a short latency. */
+#define EC_AMPLE_LATENCY 1.0
 
 typedef struct {
     gsize latency;    /* look_ahead, and the delays of the finishing stages */
     gsize look_ahead; /* at least lead + block - 1 */
     gsize first_answer;
     gsize period;
+    gsize reaction; /* at most `period` */
     gsize history;
     gsize block; /* output is made in blocks of this; it divides first_answer and period */
     gsize lead;  /* the most taps that a filter may have before the present one */

@@ -11,8 +11,9 @@
 typedef struct {
     const EffcodeSeparatorParams *params; /* valid, with n_mics and n_sources filled in */
     guint rate;
-    gboolean look_ahead; /* the latency is ample */
-    EcWorkers *workers;
+    gboolean look_ahead;      /* the latency is ample */
+    EcWorkers *workers;       /* for the learner */
+    EcWorkers *stage_workers; /* for its stage */
     const EcModelFile *model; /* or NULL; its numbers of microphones and sources fit */
 } EcSeparatorSetup;
 
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     EcLearner learner;
     EcStage *stage; /* for the stream to take over, or NULL; it gives n_sources outputs */
-    /* The learner keeps this up to date. Here heard_at counts microphones, not input channels. */
+    /* The learner keeps this up to date, and the separator copies it as each answer takes effect.
+     * Here heard_at counts microphones, not input channels. */
     EffcodeSeparatorStatus status;
 } EcSeparatorLearner;

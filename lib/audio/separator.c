@@ -15,14 +15,12 @@
 /* Samples, of which each microphone has to keep twice as many. */
 #define LONGEST_LAG 1048576.0
 
-/* Seconds of latency from which the finishing stages take a share to look ahead. */
-#define AMPLE_LATENCY 1.0
-
 struct EffcodeSeparator {
     EffcodeSeparatorParams params; /* with n_sources and the microphones filled in */
     EcWorkers *workers;
     EffcodeAudioStream *stream;
     const EcSeparatorLearner *learner; /* the stream's */
+    EffcodeSeparatorStatus status;     /* the learner's, when its last answer took effect */
     EcStage *select;                   /* the stream's; NULL if every source goes out */
 };
 
@@ -244,13 +242,20 @@ static gboolean complete_params(EffcodeSeparatorParams *params, EffcodeAudioInpu
            check_select(params->select, params->n_sources, error);
 }
 
+static void publish_status(gpointer owner)
+{
+    EffcodeSeparator *self = owner;
+    self->status = self->learner->status;
+}
+
 static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input,
                             const EcModelFile *model, GError **error)
 {
     const EffcodeSeparatorParams *params = &self->params;
-    const gboolean look_ahead = ec_choose_latency(&params->stream, input) >= AMPLE_LATENCY;
+    const gboolean look_ahead = ec_choose_latency(&params->stream, input) >= EC_AMPLE_LATENCY;
     EcSeparatorLearner *learner = new_learner(
-        &(EcSeparatorSetup){params, input.rate, look_ahead, self->workers, model}, error);
+        &(EcSeparatorSetup){params, input.rate, look_ahead, self->workers, self->workers, model},
+        error);
     if (learner == NULL)
         return FALSE;
     self->learner = learner;
@@ -268,6 +273,7 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input,
         .has_model = model != NULL,
         .stages = {learner->stage, self->select},
         .save = save_settings,
+        .publish = publish_status,
         .owner = self,
     };
     self->stream = ec_audio_stream_new(&setup, error);
@@ -319,7 +325,7 @@ gboolean effcode_separator_select(EffcodeSeparator *self, int select, GError **e
 
 EffcodeSeparatorStatus effcode_separator_get_status(const EffcodeSeparator *self)
 {
-    EffcodeSeparatorStatus status = self->learner->status;
+    EffcodeSeparatorStatus status = self->status;
     status.n_sources = self->params.n_sources;
     for (guint source = 0; source < status.n_sources; source++)
         status.heard_at[source] = self->params.mics[status.heard_at[source]];

@@ -23,7 +23,8 @@
 struct EffcodeAudioStream {
     const char *kind;
     void (*save)(gconstpointer owner, EcModelFile *file);
-    gconstpointer owner;
+    void (*publish)(gpointer owner);
+    gpointer owner;
     EffcodeAudioParams params;
     EffcodeAudioInput input;
     guint channels[EFFCODE_MAX_CHANNELS];
@@ -46,6 +47,8 @@ struct EffcodeAudioStream {
     gint64 n_centred;
     gint64 n_taught;
     gint64 n_filtered;
+    GArray *cues; /* of the answer that is awaited, or NULL */
+    gint64 origin;
     gint64 next_answer; /* where the output of the next lesson's answer starts */
 };
 
@@ -87,11 +90,21 @@ static EcBacklog *get_output(EffcodeAudioStream *self)
     return &self->queues[self->n_stages];
 }
 
+static void publish(EffcodeAudioStream *self)
+{
+    if (self->learner->class->publish != NULL)
+        self->learner->class->publish(self->learner);
+    if (self->publish != NULL)
+        self->publish(self->owner);
+}
+
 /* Starts a new signal. What is ready to read stays. */
 static void restart(EffcodeAudioStream *self)
 {
     g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
     ec_convolver_restart(self->convolver, filters);
+    g_clear_pointer(&self->cues, g_array_unref);
+    publish(self);
     for (guint i = 0; i < self->n_stages; i++)
         self->stages[i]->class->flush(self->stages[i]);
     ec_backlog_drop(&self->history, self->history.length);
@@ -119,6 +132,7 @@ EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError 
     g_autoptr(EffcodeAudioStream) self = g_new(EffcodeAudioStream, 1);
     *self = (EffcodeAudioStream){.kind = setup->kind,
                                  .save = setup->save,
+                                 .publish = setup->publish,
                                  .owner = setup->owner,
                                  .params = setup->params,
                                  .input = setup->input,
@@ -144,6 +158,7 @@ EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError 
 void ec_audio_stream_free(EffcodeAudioStream *self)
 {
     g_clear_pointer(&self->convolver, ec_convolver_free);
+    g_clear_pointer(&self->cues, g_array_unref);
     ec_learner_free(self->learner);
     for (guint i = 0; i < self->n_stages; i++)
         self->stages[i]->class->free(self->stages[i]);
@@ -256,8 +271,8 @@ static void clear_cue(gpointer cue)
     ec_filter_bank_unref(((EcCue *)cue)->filters);
 }
 
-/* Gives a lesson whose answer makes the output from n_filtered up to `end`. */
-static void teach(EffcodeAudioStream *self, gint64 end)
+/* Gives a lesson whose answer makes the output from `start` up to `end`. */
+static void teach(EffcodeAudioStream *self, gint64 start, gint64 end)
 {
     const gsize length = MIN(self->history.length, self->schedule.history);
     const gint64 origin = self->n_fed - (gint64)length;
@@ -265,16 +280,27 @@ static void teach(EffcodeAudioStream *self, gint64 end)
         .samples = effcode_matrix_columns(ec_backlog_view(&self->history),
                                           self->history.length - length, length),
         .n_new = self->n_fed - MAX(self->n_taught, origin),
-        .first_used = self->n_filtered - origin,
-        .n_used = end - self->n_filtered,
+        .first_used = start - origin,
+        .n_used = end - start,
         .most_lead = self->schedule.lead,
     };
-    g_autoptr(GArray) cues = g_array_new(FALSE, FALSE, sizeof(EcCue));
+    GArray *cues = g_array_new(FALSE, FALSE, sizeof(EcCue));
     g_array_set_clear_func(cues, clear_cue);
 
     self->learner->class->learn(self->learner, &lesson, cues);
     self->n_taught = self->n_fed;
     self->has_model |= cues->len > 0;
+    self->cues = cues;
+    self->origin = origin;
+}
+
+static void take_answer(EffcodeAudioStream *self)
+{
+    g_autoptr(GArray) cues = g_steal_pointer(&self->cues);
+    const gint64 origin = self->origin;
+    if (cues == NULL)
+        return;
+    publish(self);
     for (guint i = 0; i < cues->len; i++) {
         const EcCue *cue = &g_array_index(cues, EcCue, i);
         ec_convolver_cue(self->convolver, cue->filters,
@@ -336,22 +362,32 @@ static void filter_what_is_due(EffcodeAudioStream *self)
     filter_up_to(self, MIN(covered, self->next_answer));
 }
 
+static void begin_lesson(EffcodeAudioStream *self)
+{
+    centre(self);
+    if (self->params.learn)
+        teach(self, self->next_answer, self->next_answer + (gint64)self->schedule.period);
+}
+
 void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gsize n_frames)
 {
     const EcFloatMode mode = ec_flush_subnormals();
     while (n_frames > 0) {
-        const gint64 next_lesson = self->next_answer + (gint64)self->schedule.look_ahead;
-        const gsize n_taken =
-            take_input(self, frames, MIN(n_frames, (gsize)(next_lesson - self->n_fed)));
+        const gint64 due = self->next_answer + (gint64)self->schedule.look_ahead;
+        const gint64 lesson = due - (gint64)self->schedule.reaction;
+        const gint64 next = self->n_fed < lesson ? lesson : due;
+        const gsize n_taken = take_input(self, frames, MIN(n_frames, (gsize)(next - self->n_fed)));
         frames += n_taken * self->input.n_channels;
         n_frames -= n_taken;
         filter_what_is_due(self);
-        if (self->n_fed == next_lesson) {
+        if (self->n_fed == lesson)
+            begin_lesson(self);
+        if (self->n_fed == due) {
+            take_answer(self);
             self->next_answer += (gint64)self->schedule.period;
-            centre(self);
-            if (self->params.learn)
-                teach(self, self->next_answer);
             filter_what_is_due(self);
+            if (self->schedule.reaction == self->schedule.period)
+                begin_lesson(self);
         }
     }
     ec_float_mode_set(mode);
@@ -360,9 +396,11 @@ void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gs
 void effcode_audio_stream_drain(EffcodeAudioStream *self)
 {
     const EcFloatMode mode = ec_flush_subnormals();
+    take_answer(self);
     if (is_worth_a_last_lesson(self)) {
         centre(self);
-        teach(self, self->n_fed);
+        teach(self, self->n_filtered, self->n_fed);
+        take_answer(self);
     }
     filter_up_to(self, self->n_fed);
     finish(self, TRUE);

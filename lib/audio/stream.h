@@ -22,7 +22,9 @@ typedef struct {
     EcStage *stages[EC_MAX_STAGES]; /* in order; any may be NULL */
     /* Adds the owner's settings to a model file. May be NULL. */
     void (*save)(gconstpointer owner, EcModelFile *file);
-    gconstpointer owner;
+    /* Lets the owner copy what it shows of the learner, as EcLearnerClass.publish. May be NULL. */
+    void (*publish)(gpointer owner);
+    gpointer owner;
 } EcAudioStreamSetup;
 
 /* Call this first: everything else here takes the settings and the input to be valid. */

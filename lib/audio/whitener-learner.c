@@ -10,6 +10,7 @@
 
 /* Seconds. */
 #define PERIOD 0.25
+#define REACTION 0.05
 #define FADE 0.05
 #define HOP 0.016       /* between the gate's verdicts, where no spectra set the pace */
 #define MODEL_WORTH 2.0 /* of sound, before which a loaded model is the better estimate */
@@ -235,22 +236,24 @@ static void free_learner(EcLearner *learner)
 
 EcLearner *ec_whitener_learner_new(const EcWhitenerSetup *setup)
 {
-    static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner};
+    static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner, NULL};
     const EffcodeAudioInput input = setup->input;
     Learner *self = g_new(Learner, 1);
 
-    *self = (Learner){.base = {.class = &class, .period = PERIOD, .history = PERIOD},
-                      .setup = *setup,
-                      .gate = ec_gate_new(input.rate),
-                      .covariance = effcode_covariance_new(NULL, input.n_channels, NULL),
-                      .filters = setup->model,
-                      .wanted = setup->model != NULL ? MODEL_WORTH * input.rate : 0};
+    *self = (Learner){
+        .base = {.class = &class, .period = PERIOD, .history = PERIOD, .reaction = REACTION},
+        .setup = *setup,
+        .gate = ec_gate_new(input.rate),
+        .covariance = effcode_covariance_new(NULL, input.n_channels, NULL),
+        .filters = setup->model,
+        .wanted = setup->model != NULL ? MODEL_WORTH * input.rate : 0};
     if (setup->params.method == EFFCODE_WHITENER_SPECTRAL) {
         self->spectra = ec_cross_spectra_new(input.n_channels, input.rate);
         self->base.most_taps = ec_whitening_filter_taps(self->spectra);
         self->base.most_lead = self->base.most_taps / 2;
         /* Designing a bank costs far more than a matrix, and the more so the more channels. */
         self->base.period = PERIOD * fmax(2, input.n_channels / 2.0);
+        self->base.reaction = self->base.period / 4;
         self->base.history =
             self->base.period + (double)ec_cross_spectra_get_size(self->spectra) / input.rate;
     }

@@ -18,8 +18,6 @@
 #define FULL_SCALE 0.99
 /* Times the level: the ceiling for filters that run ahead of what they have learned from. */
 #define CREST 10
-/* Seconds of latency from which the filters have seen what they are used on. */
-#define AMPLE_LATENCY 1.0
 
 struct EffcodeWhitener {
     EffcodeWhitenerParams params; /* with n_components filled in */
@@ -165,7 +163,7 @@ static gboolean open_stream(EffcodeWhitener *self, EffcodeAudioInput input, EcFi
         .params = self->params,
         .input = input,
         .ahead_of_input =
-            stream->learn ? ec_choose_latency(stream, input) < AMPLE_LATENCY : input.live,
+            stream->learn ? ec_choose_latency(stream, input) < EC_AMPLE_LATENCY : input.live,
         .workers = self->workers,
         .model = model,
     };

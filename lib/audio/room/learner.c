@@ -21,6 +21,7 @@
 /* Seconds, where the latency is short. */
 #define PERIOD 2.0
 #define HISTORY 12.0
+#define REACTION 0.5
 
 /* Seconds of sound to make a model from, and to change one. */
 #define LEAST_SOUND 0.5
@@ -233,7 +234,7 @@ static Solution solve(RoomLearner *self, const EcScene *scene, const EcLesson *l
     return take(lead > ICA_ALLOWANCE ? &room : &ica);
 }
 
-static void publish(RoomLearner *self)
+static void update_status(RoomLearner *self)
 {
     EffcodeSeparatorStatus *status = &self->base.status;
     const Solution *model = &self->model;
@@ -247,6 +248,11 @@ static void publish(RoomLearner *self)
     for (guint output = 0; output < n; output++)
         status->heard_at[output] =
             model->refined.filters != NULL ? model->reference.mic[output] : output;
+}
+
+static void publish(EcLearner *learner)
+{
+    const RoomLearner *self = (const RoomLearner *)learner;
     ec_wiener_set_errors(self->base.stage, self->errors, ec_scene_band_width(self->rate));
 }
 
@@ -290,7 +296,7 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
         ec_follow(scene, lesson, &solution.refined, &how, cues);
     }
     estimate_errors(self);
-    publish(self);
+    update_status(self);
 }
 
 /* The model */
@@ -337,7 +343,7 @@ static gboolean load(RoomLearner *self, const EcModelFile *file, GError **error)
             return FALSE;
     }
     self->model.contrast = INFINITY; /* another recording may be of another scene */
-    publish(self);
+    update_status(self);
     return TRUE;
 }
 
@@ -364,7 +370,7 @@ static void reset(EcLearner *learner)
     self->loudness = 0;
     self->is_a_room = FALSE;
     self->verdict = (EcVerdict){0};
-    publish(self);
+    update_status(self);
 }
 
 static void free_learner(EcLearner *learner)
@@ -375,16 +381,16 @@ static void free_learner(EcLearner *learner)
 
 EcSeparatorLearner *ec_room_learner_new(const EcSeparatorSetup *setup, GError **error)
 {
-    static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner};
+    static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner, publish};
     const EffcodeSeparatorParams *params = setup->params;
     const gsize reach = MAX((gsize)(REACH * setup->rate), 1);
     RoomLearner *self = g_new(RoomLearner, 1);
     *self = (RoomLearner){
         .base.learner = {&class, PERIOD, HISTORY, (gsize)(LEAST_LEAD * setup->rate), reach,
-                         2 * reach},
+                         2 * reach, REACTION},
         .base.stage =
             ec_wiener_new(params->n_sources, ec_count_outputs(params->n_sources, params->n_mics),
-                          setup->rate, setup->look_ahead, setup->workers),
+                          setup->rate, setup->look_ahead, setup->stage_workers),
         .params = *params,
         .rate = setup->rate,
         .workers = setup->workers,
