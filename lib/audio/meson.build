@@ -10,3 +10,4 @@ lib_sources += files(
   'whitener.c',
 )
 subdir('room')
+subdir('talkers')

@@ -42,6 +42,13 @@ void ec_bins_free(EcBins *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcBins, ec_bins_free)
 
+/* Works on only the first `n_sources` of those that it was made with. The others wait unchanged. */
+static inline void ec_bins_use_sources(EcBins *self, guint n_sources)
+{
+    self->n_sources = n_sources;
+    self->power.rows = self->n_frames * n_sources;
+}
+
 /* Starts from the first outputs of `filters` instead. */
 void ec_bins_seed(EcBins *self, const EcFilterBank *filters);
 

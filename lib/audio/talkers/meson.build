@@ -1,0 +1,1 @@
+lib_sources += files('counter.c', 'excerpts.c', 'novelty.c')
