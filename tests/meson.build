@@ -22,3 +22,4 @@ endforeach
 subdir('draw')
 subdir('plugins')
 subdir('tools')
+subdir('bench')

@@ -54,12 +54,12 @@ class Scorer:
     def __init__(self, path: Path) -> None:
         self._functions = runpy.run_path(str(path))
 
-    def improvement(self, case: Case, output: Array) -> dict[str, Any]:
-        """Return `sdri`, `si_sdri` and their kin over the whole file."""
+    def improvement(self, case: Case, output: Array, span: slice = slice(None)) -> dict[str, Any]:
+        """Return `sdri`, `si_sdri` and their kin over a span of samples."""
         refs, mix = read(case.refs)[0], read(case.mix)[0]
         if output.shape != refs.shape:
             raise ValueError(f"{case.name}: the output is {output.shape}, not {refs.shape}")
-        return dict(self._functions["improvement"](refs, mix[0], output))
+        return dict(self._functions["improvement"](refs[:, span], mix[0, span], output[:, span]))
 
     def sdr(self, refs: Array, estimates: Array) -> Array:
         """Return the [reference, estimate] table of SDR in dB."""

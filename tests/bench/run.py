@@ -3,7 +3,8 @@
 
 Parts: given (each method on DATA/cases), tune and held (the halves of the generated cases), bleed,
 agreement (element against command), cpu (against AuxIVA), threads, and long (two hours of audio,
-for which TMPDIR needs 12 GB). The exit status is 1 if a target is missed.
+for which TMPDIR needs 12 GB). At short latencies: live (DATA/cases), live-tune, live-held, and
+live-cost (a source in real time). The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import endurance
+import live
 import quality
 import speed
 from bench import Bench
@@ -31,6 +33,10 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "cpu": speed.cpu,
     "threads": speed.threads,
     "long": endurance.long,
+    "live": live.given,
+    "live-tune": partial(live.generated, half="tune"),
+    "live-held": partial(live.generated, half="held"),
+    "live-cost": live.cost,
 }
 
 
