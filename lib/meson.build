@@ -8,6 +8,7 @@ lib_deps = [
   dependency('lapacke'),
   dependency('openblas'),
   dependency('fftw3f'),
+  dependency('soxr'),
   cc.find_library('fftw3f_threads'), # holds fftwf_make_planner_thread_safe()
 ]
 public_includes = include_directories('include')

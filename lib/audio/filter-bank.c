@@ -66,23 +66,20 @@ void ec_filter_bank_wrap(const EcFilterBank *self, gsize row, float *circle, gsi
     memcpy(circle + size - n_ahead, present - n_ahead, n_ahead * sizeof(float));
 }
 
-/* 1 - u^8, where u goes from `first` in steps of `step`, and is 1 or -1 at the filter's ends. */
-static void taper(float *to, const float *from, int n, float first, float step, float gain)
-{
-    for (int i = 0; i < n; i++) {
-        const float u = first + (float)i * step;
-        const float fourth = (u * u) * (u * u);
-        to[i] = from[i] * gain * (1 - fourth * fourth);
-    }
-}
-
 void ec_filter_bank_unwrap(const EcFilterBank *self, gsize row, const float *circle, gsize size)
 {
     float *taps = effcode_matrix_row(self->taps, row);
-    const int n_ahead = (int)self->lead;
-    const int n_behind = (int)(self->taps.columns - self->lead);
-    const float gain = 1 / (float)size;
+    memcpy(taps, circle + size - self->lead, self->lead * sizeof(float));
+    memcpy(taps + self->lead, circle, (self->taps.columns - self->lead) * sizeof(float));
+}
 
-    taper(taps, circle + size - n_ahead, n_ahead, -1, 1 / (float)MAX(n_ahead, 1), gain);
-    taper(taps + n_ahead, circle, n_behind, 0, 1 / (float)n_behind, gain);
+void ec_filter_bank_taper(const EcFilterBank *self, gsize row, float gain)
+{
+    float *taps = effcode_matrix_row(self->taps, row);
+    const float step = 1 / (float)self->lead;
+    for (int tap = 0; tap < (int)self->taps.columns; tap++) {
+        const float u = (float)tap * step - 1;
+        const float fourth = (u * u) * (u * u);
+        taps[tap] *= gain * (1 - fourth * fourth);
+    }
 }

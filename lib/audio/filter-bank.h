@@ -35,9 +35,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcFilterBank, ec_filter_bank_unref)
  * and those that look ahead last. Taps more than half the circle from the present are left out. */
 void ec_filter_bank_wrap(const EcFilterBank *self, gsize row, float *circle, gsize size);
 
-/* The reverse, after an inverse transform: divides by `size`, and tapers the outermost taps. The
- * bank reaches at most half the circle to each side. */
+/* The reverse. The bank reaches at most half the circle to each side. */
 void ec_filter_bank_unwrap(const EcFilterBank *self, gsize row, const float *circle, gsize size);
+
+/* For a bank that reaches as far to both sides: multiplies a row by gain (1 - u^8), where u goes
+ * from -1 to 1 along it. */
+void ec_filter_bank_taper(const EcFilterBank *self, gsize row, float gain);
 
 static inline float *ec_filter_bank_taps(const EcFilterBank *self, guint output, guint input)
 {

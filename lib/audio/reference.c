@@ -109,6 +109,14 @@ void ec_reference_update(EcReference *self, EffcodeMatrix powers, double seconds
     self->age += seconds;
 }
 
+float ec_get_equal_share(const guint *mics, guint n_sources, guint source)
+{
+    guint n_sharing = 0;
+    for (guint other = 0; other < n_sources; other++)
+        n_sharing += mics[other] == mics[source];
+    return 1 / (float)n_sharing;
+}
+
 EcReference ec_reference_by_output(const EcReference *self)
 {
     EcReference renumbered = *self;

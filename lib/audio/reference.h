@@ -23,6 +23,9 @@ EcReference ec_reference_new(EffcodeReference rule, guint n_mics, guint n_source
  * clear evidence, and the order only during the first seconds. */
 void ec_reference_update(EcReference *self, EffcodeMatrix powers, double seconds);
 
+/* 1 over the number of sources that are heard at the same microphone as this one. */
+float ec_get_equal_share(const guint *mics, guint n_sources, guint source);
+
 /* The same choices, with each source numbered as its output. */
 EcReference ec_reference_by_output(const EcReference *self);
 

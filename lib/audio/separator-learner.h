@@ -11,7 +11,7 @@
 typedef struct {
     const EffcodeSeparatorParams *params; /* valid, with n_mics and n_sources filled in */
     guint rate;
-    gboolean look_ahead;      /* the latency is ample */
+    double latency;           /* s; what was asked for */
     EcWorkers *workers;       /* for the learner */
     EcWorkers *stage_workers; /* for its stage */
     const EcModelFile *model; /* or NULL; its numbers of microphones and sources fit */

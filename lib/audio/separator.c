@@ -6,6 +6,7 @@
 
 #include "audio/instant-learner.h"
 #include "audio/room/learner.h"
+#include "audio/room/live.h"
 #include "audio/schedule.h"
 #include "audio/select.h"
 #include "audio/stream.h"
@@ -46,8 +47,10 @@ static gboolean is_instant(EffcodeSeparatorMethod method)
 static EcSeparatorLearner *new_learner(const EcSeparatorSetup *setup, GError **error)
 {
     const EffcodeSeparatorMethod method = setup->params->method;
-    return is_instant(method) ? ec_instant_learner_new(setup, error)
-                              : ec_room_learner_new(setup, error);
+    if (is_instant(method))
+        return ec_instant_learner_new(setup, error);
+    return setup->latency >= EC_AMPLE_LATENCY ? ec_room_learner_new(setup, error)
+                                              : ec_live_learner_new(setup, error);
 }
 
 /* Settings */
@@ -252,17 +255,18 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input,
                             const EcModelFile *model, GError **error)
 {
     const EffcodeSeparatorParams *params = &self->params;
-    const gboolean look_ahead = ec_choose_latency(&params->stream, input) >= EC_AMPLE_LATENCY;
+    const double latency = ec_choose_latency(&params->stream, input);
     EcSeparatorLearner *learner = new_learner(
-        &(EcSeparatorSetup){params, input.rate, look_ahead, self->workers, self->workers, model},
+        &(EcSeparatorSetup){params, input.rate, latency, self->workers, self->workers, model},
         error);
     if (learner == NULL)
         return FALSE;
     self->learner = learner;
 
     if (params->select != EFFCODE_SELECT_ALL)
-        self->select = ec_select_new(params->n_sources, input.rate, params->select,
-                                     look_ahead && params->stream.learn, self->workers);
+        self->select =
+            ec_select_new(params->n_sources, input.rate, params->select,
+                          latency >= EC_AMPLE_LATENCY && params->stream.learn, self->workers);
     const EcAudioStreamSetup setup = {
         .kind = KIND,
         .params = params->stream,

@@ -344,6 +344,28 @@ static void unwhiten(EcBinTile tile, EcComplexBins *rows, EcComplexBins *images)
     }
 }
 
+static void invert(EffcodeMatrix to, EffcodeMatrix from, gsize n, float loading, float floor)
+{
+    VecComplex root[EC_MAX_BIN_ROWS * EC_MAX_BIN_ROWS];
+    VecComplex column[EC_MAX_BIN_ROWS];
+
+    for (gsize at = 0; at < from.columns; at += 2 * VEC_LANES) {
+        for (gsize i = 0; i < n * n; i++)
+            root[i] = vec_load_pairs(effcode_matrix_row(from, i) + at);
+        for (gsize i = 0; i < n; i++)
+            root[i * n + i].re += floor;
+        factorise(root, n, loading);
+        for (gsize j = 0; j < n; j++) {
+            for (gsize i = 0; i < n; i++)
+                column[i] = (VecComplex){.re = vec_all(i == j ? 1 : 0)};
+            solve_lower(root, n, column);
+            solve_upper(root, n, column);
+            for (gsize i = 0; i < n; i++)
+                vec_store_pairs(effcode_matrix_row(to, i * n + j) + at, column[i]);
+        }
+    }
+}
+
 const EcBinKernels EC_KERNEL_TABLE(ec_bin_kernels) = {
     .split = split,
     .whiten = whiten,
@@ -351,4 +373,5 @@ const EcBinKernels EC_KERNEL_TABLE(ec_bin_kernels) = {
     .measure = measure,
     .project = project,
     .unwhiten = unwhiten,
+    .invert = invert,
 };

@@ -50,6 +50,9 @@ typedef struct {
     /* Gives `rows`, which take x to y, and `images`, where [n][m] takes y_n to its image at
      * microphone m. Both are [n_sources][n_mics]. */
     void (*unwhiten)(EcBinTile tile, EcComplexBins *rows, EcComplexBins *images);
+    /* Inverts a Hermitian matrix in each bin, after adding `loading` times the mean of its
+     * diagonal, and `floor`, to that. Both are [n * n, bins][re, im], and may be the same. */
+    void (*invert)(EffcodeMatrix to, EffcodeMatrix from, gsize n, float loading, float floor);
 } EcBinKernels;
 
 static inline gsize ec_bin_scratch_size(gsize n_frames, guint n_mics, guint n_sources)

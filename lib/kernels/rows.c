@@ -20,6 +20,13 @@ static void add_scaled(float *to, const float *from, float gain, gsize n)
         vec_store(to + i, vec_load(to + i) + gain * vec_load(from + i));
 }
 
+static void add_cross(float *to, const float *a, const float *b, gsize n)
+{
+    for (gsize i = 0; i < 2 * n; i += 2 * VEC_LANES)
+        vec_store_pairs(to + i, vec_add_product(vec_load_pairs(to + i), vec_load_pairs(a + i),
+                                                vec_conjugate(vec_load_pairs(b + i))));
+}
+
 static float dot(const float *a, const float *b, gsize n)
 {
     Vec sums[EC_ROW_STEP / VEC_LANES] = {0}; /* apart, so that no addition waits for the last */
@@ -67,6 +74,7 @@ const EcRowKernels EC_KERNEL_TABLE(ec_row_kernels) = {
     .multiply = multiply,
     .add_product = add_product,
     .add_scaled = add_scaled,
+    .add_cross = add_cross,
     .dot = dot,
     .cross_power = cross_power,
     .power = power,

@@ -13,6 +13,8 @@ typedef struct {
     void (*add_product)(float *to, const float *a, const float *b, gsize n);
     /* to += gain from */
     void (*add_scaled)(float *to, const float *from, float gain, gsize n);
+    /* to += a conj(b), of n complex numbers. */
+    void (*add_cross)(float *to, const float *a, const float *b, gsize n);
     /* The sum of a b. */
     float (*dot)(const float *a, const float *b, gsize n);
     /* The squared magnitude of the sum of a conj(b), over n complex numbers. */

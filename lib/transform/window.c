@@ -1,6 +1,9 @@
 #include "transform/window.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "kernels/rows.h"
 
 EffcodeMatrix ec_sine_window_new(gsize size, gsize repeats, double gain)
 {
@@ -11,4 +14,20 @@ EffcodeMatrix ec_sine_window_new(gsize size, gsize repeats, double gain)
             window.data[i * repeats + r] = value;
     }
     return window;
+}
+
+void ec_take_frame(float *frame, EffcodeMatrix signal, gsize t, EffcodeMatrix window)
+{
+    const gsize hop = window.columns / 2;
+    const gsize before = t == 0 ? hop : 0;
+    const gsize first = t * hop + before - hop;
+    const gsize length = MIN(window.columns - before, signal.columns - first);
+    const float *samples = signal.data + first;
+
+    if (length < window.columns) {
+        memset(frame, 0, window.columns * sizeof(float));
+        memcpy(frame + before, samples, length * sizeof(float));
+        samples = frame;
+    }
+    ec_row_kernels()->multiply(frame, samples, window.data, window.columns);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "audio/reference.h"
 #include "kernels/rows.h"
 #include "kernels/signal.h"
 #include "transform/fft.h"
@@ -50,25 +51,13 @@ typedef struct {
     EffcodeMatrix window;
 } Analysis;
 
-/* Frame t is centred on sample t * size / 2. */
 static void transform_frame(gpointer job, gsize t, guint worker)
 {
     const Analysis *analysis = job;
     const EcBins *self = analysis->bins;
-    const gsize hop = self->size / 2;
-    const gsize before = t == 0 ? hop : 0;
-    const gsize first = t * hop + before - hop;
-    const gsize length = MIN(self->size - before, analysis->samples.columns - first);
     float *frame = effcode_matrix_row(self->scratch, worker);
-
     for (guint mic = 0; mic < self->n_mics; mic++) {
-        const float *samples = effcode_matrix_row(analysis->samples, mic) + first;
-        if (length < self->size) {
-            memset(frame, 0, self->size * sizeof(float));
-            memcpy(frame + before, samples, length * sizeof(float));
-            samples = frame;
-        }
-        ec_row_kernels()->multiply(frame, samples, analysis->window.data, self->size);
+        ec_take_frame(frame, effcode_matrix_rows(analysis->samples, mic, 1), t, analysis->window);
         ec_fft_forward(ec_fft_get(self->size), frame, get_spectrum(self, worker));
         ec_bin_kernels()->split(get_tile(self, 0).frames + t * self->n_mics + mic,
                                 self->frames.stride / FLOATS_PER_TILE, get_spectrum(self, worker),
@@ -290,18 +279,18 @@ static void project_row(gpointer job, gsize row, guint worker)
     const guint reference = conversion->mics[source];
     float complex *response = (float complex *)get_spectrum(self, worker);
     float *frame = effcode_matrix_row(self->scratch, worker);
+    const float share =
+        mic == reference ? ec_get_equal_share(conversion->mics, self->n_sources, source) : 0;
 
-    guint n_sharing = 0;
-    for (guint other = 0; other < self->n_sources; other++)
-        n_sharing += conversion->mics[other] == reference;
     for (gsize bin = 0; bin < self->n_bins; bin++)
         response[bin] =
             get_value(ec_bins_element(self, self->images, bin, source, reference), bin) *
             get_value(ec_bins_element(self, self->rows, bin, source, mic), bin);
     for (gsize bin = self->n_bins; bin <= self->size / 2; bin++)
-        response[bin] = mic == reference ? 1.0F / (float)n_sharing : 0;
+        response[bin] = share;
     ec_fft_inverse(ec_fft_get(self->size), (float *)response, frame);
     ec_filter_bank_unwrap(conversion->filters, row, frame, self->size);
+    ec_filter_bank_taper(conversion->filters, row, 1 / (float)self->size);
 }
 
 EcFilterBank *ec_bins_project_back(EcBins *self, const guint *mics)

@@ -17,6 +17,10 @@
 /* dB. Filters that are fitted to less sound flatter themselves by about this much. */
 #define CLEAR_GAIN 0.4
 
+/* dB by which a move lowers the contrast, and by which new filters then raise it. */
+#define MOVE_FALL 2.0
+#define MOVE_GAIN 1.5
+
 typedef struct {
     gsize first; /* columns of the lesson */
     gsize end;
@@ -55,9 +59,9 @@ static void free_solution(gpointer solution)
     g_free(solution);
 }
 
-/* Gives the piece a solution of its own, which `solutions` keeps, if that is clearly better. */
-static gboolean improve(Piece *piece, const EcScene *whole, gsize context, const EcRefinement *how,
-                        GPtrArray *solutions)
+/* Gives the piece a solution of its own, which `solutions` keeps, if that gains `margin` dB. */
+static gboolean improve(Piece *piece, const EcScene *whole, gsize context, double margin,
+                        const EcRefinement *how, GPtrArray *solutions)
 {
     const gsize length = MIN(piece->end - piece->first + 2 * context, whole->samples.columns);
     const gsize origin =
@@ -71,9 +75,9 @@ static gboolean improve(Piece *piece, const EcScene *whole, gsize context, const
     g_autoptr(EcFilterBank) sources = ec_bins_project_back(bins, how->mics);
     g_autoptr(EcFilterBank) rough = ec_arrange_outputs(sources, NULL, how->mics);
     g_auto(EcRefined) refined = ec_refine(
-        scene, rough, &(EcRefinement){how->mics, how->n_sources, MOST_ROUNDS, how->reach, {0}, 0});
-    if (make_piece(piece->first, piece->end, &refined, origin).contrast <
-        piece->contrast + CLEAR_GAIN)
+        scene, rough,
+        &(EcRefinement){how->mics, how->n_sources, MOST_ROUNDS, how->reach, .certainty = {0}});
+    if (make_piece(piece->first, piece->end, &refined, origin).contrast < piece->contrast + margin)
         return FALSE;
 
     EcRefined *kept = g_memdup2(&refined, sizeof refined);
@@ -115,8 +119,8 @@ double ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *
         divide(pieces, PIECE * scale);
         g_array_sort(pieces, by_contrast);
         for (guint i = 0; i < pieces->len && n_tries > 0; i++) {
-            if (improve(&g_array_index(pieces, Piece, i), scene, (gsize)(CONTEXT * scale), how,
-                        solutions))
+            if (improve(&g_array_index(pieces, Piece, i), scene, (gsize)(CONTEXT * scale),
+                        CLEAR_GAIN, how, solutions))
                 n_tries += 2;
             else
                 n_tries--;
@@ -138,4 +142,14 @@ double ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *
         last = piece->solution;
     }
     return (double)n_followed / (double)MAX(end - first, 1);
+}
+
+gboolean ec_has_moved(const EcScene *scene, gsize n_frames, const EcRefined *whole,
+                      const EcRefinement *how)
+{
+    const gsize end = scene->samples.columns;
+    g_autoptr(GPtrArray) solutions = g_ptr_array_new_with_free_func(free_solution);
+    Piece last = make_piece(end - n_frames, end, whole, 0);
+    return last.contrast < make_piece(0, end, whole, 0).contrast - MOVE_FALL &&
+           improve(&last, scene, 0, MOVE_GAIN, how, solutions);
 }

@@ -9,3 +9,7 @@
  * time for which they did. */
 double ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
                  const EcRefinement *how, GArray *cues);
+
+/* Whether the scene's last `n_frames` separate much better by themselves than under `whole`. */
+gboolean ec_has_moved(const EcScene *scene, gsize n_frames, const EcRefined *whole,
+                      const EcRefinement *how);

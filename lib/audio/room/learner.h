@@ -1,4 +1,4 @@
-/* The separator's learner for `room`, and for `auto`, which also tries ICA. */
+/* The separator's learner for `room` and `auto` where the latency is ample. */
 #pragma once
 
 #include "audio/separator-learner.h"

@@ -415,7 +415,8 @@ static void conclude(const Fit *self)
                 all += level * curvature;
                 if (how->certainty.data != NULL) {
                     float *certainty = get_certainty(self, slice, n, k);
-                    *certainty = fmaxf(*certainty, how->retention * (*certainty + curvature));
+                    *certainty =
+                        fmaxf(*certainty, how->retention * (*certainty + how->novelty * curvature));
                 }
             }
         }

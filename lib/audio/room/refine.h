@@ -17,10 +17,12 @@ typedef struct {
     guint most_rounds;
     gsize reach; /* the most taps to each side */
     /* How well earlier scenes have pinned down each leak, [all bands * EC_BAND_SLICES, n_outputs *
-     * n_outputs], or empty. The filters move less where it is high. This scene's is added, after
-     * what was there is multiplied by `retention`; but no element falls. */
+     * n_outputs], or empty. The filters move less where it is high. Afterwards it is the greater of
+     * what it was, and retention * (that + novelty * this scene's). So it outlasts a talker's
+     * silence, however long. */
     EffcodeMatrix certainty;
     float retention;
+    float novelty;
 } EcRefinement;
 
 typedef struct {

@@ -209,6 +209,7 @@ static void transform_response(gpointer job, gsize row, guint worker)
     memcpy(spectrum, get_zero_hz(conversion, row), (conversion->period + 2) * sizeof(float));
     ec_fft_inverse(ec_fft_get(conversion->period), spectrum, taps);
     ec_filter_bank_unwrap(conversion->filters, row, taps, conversion->period);
+    ec_filter_bank_taper(conversion->filters, row, 1 / (float)conversion->period);
 }
 
 static void convert(const EcScene *self, EcTask task, const EcFilterBank *filters,

@@ -25,6 +25,13 @@ gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_
     return ec_measure_coherence(scene, filters, n_sources) < fmin(1.6 + 0.2 * scene->seconds, 3.5);
 }
 
+gboolean ec_is_sparse(const EcContrast *contrast)
+{
+    const double n_outputs = (double)contrast->levels.rows;
+    return n_outputs == 1 ||
+           ec_contrast_get_levelled(contrast) > LEAST_OVER_CHANCE * CHANCE_CONTRAST / n_outputs;
+}
+
 static double get_power(const EcContrast *contrast, guint output)
 {
     double power = 0;
@@ -64,9 +71,7 @@ static gboolean differ_in_colour(const EcContrast *contrast, guint n_sources)
 static EcFinding find(const EcScene *scene, const EcFilterBank *filters, const EcContrast *contrast,
                       const EffcodeSeparatorParams *params)
 {
-    const gboolean is_sparse =
-        filters->n_outputs == 1 || ec_contrast_get_levelled(contrast) >
-                                       LEAST_OVER_CHANCE * CHANCE_CONTRAST / filters->n_outputs;
+    const gboolean is_sparse = ec_is_sparse(contrast);
     const gboolean is_matrix = filters->taps.columns == 1;
     const gboolean is_exact = is_matrix && ec_is_exact(scene, filters, params->n_sources);
 

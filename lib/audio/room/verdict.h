@@ -22,6 +22,9 @@ typedef struct {
 /* Whether a matrix has parted the sources as far as any filter could. */
 gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_sources);
 
+/* Whether the outputs come and go apart from each other, clearly more than noises would. */
+gboolean ec_is_sparse(const EcContrast *contrast);
+
 /* Takes in what `filters` made of a scene. `params` has the method that was asked for. */
 void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcFilterBank *filters,
                     const EcContrast *contrast, const EffcodeSeparatorParams *params);

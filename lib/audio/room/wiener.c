@@ -134,11 +134,6 @@ static void hold_zeros(Wiener *self, gsize n)
 static gsize process(EcStage *stage, EffcodeMatrix in, EffcodeMatrix out)
 {
     Wiener *self = (Wiener *)stage;
-    if (stage->delay == 0) {
-        effcode_matrix_copy(effcode_matrix_columns(out, 0, in.columns),
-                            effcode_matrix_rows(in, 0, stage->n_outputs));
-        return in.columns;
-    }
     effcode_matrix_copy(ec_backlog_reserve(&self->held, in.columns, self->workers), in);
     self->held.length += in.columns;
     self->n_taken += in.columns;
@@ -173,8 +168,7 @@ static void free_stage(EcStage *stage)
     g_free(self);
 }
 
-EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, gboolean look_ahead,
-                       EcWorkers *workers)
+EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, EcWorkers *workers)
 {
     static const EcStageClass class = {process, drain, flush, free_stage};
     const gsize hop =
@@ -182,7 +176,7 @@ EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, gboolean loo
     const gsize n_bins = hop + EC_ROW_STEP;
     Wiener *self = g_new(Wiener, 1);
     *self = (Wiener){
-        .stage = {&class, n_sources, .delay = look_ahead ? 2 * hop - 1 : 0},
+        .stage = {&class, n_sources, .delay = 2 * hop - 1},
         .workers = workers,
         .rate = rate,
         .hop = hop,

@@ -11,8 +11,7 @@
 #include "core/workers.h"
 
 /* Takes `n_inputs` channels: the sources, and perhaps the background. */
-EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, gboolean look_ahead,
-                       EcWorkers *workers);
+EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, EcWorkers *workers);
 
 /* `errors` is [n_sources, bands of `band_width` Hz]: e, as a share of the recent power. The last
  * band goes on to the top. Without bands the sources pass as they are. */

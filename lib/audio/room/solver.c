@@ -1,0 +1,314 @@
+#include "audio/room/solver.h"
+
+#include <math.h>
+
+#include "audio/room/rough.h"
+
+/* Seconds of sound to make a model from, and to change one. */
+#define LEAST_SOUND 0.5
+#define LEAST_FURTHER_SOUND 1.5
+
+/* dB of contrast. The scene may have changed if refining gains this much, or the result falls this
+ * far under the last. Fresh filters know nothing of talkers who are silent, so they must win
+ * clearly. ICA need not quite win: it has far less freedom to flatter itself. */
+#define TELLING_GAIN 1.5
+#define TELLING_FALL 2.0
+#define CLEAR_WIN 1.0
+#define DOUBTFUL_WIN (-0.3)
+#define ICA_ALLOWANCE 0.75
+#define CLEAR_ROOM 3.0
+
+/* A source's error from its leak, which also holds some of its own sound. Fitted to trials. */
+#define ERROR_GAIN 0.05F
+#define ERROR_EXPONENT 0.7F
+
+static void solution_clear(EcSolution *self)
+{
+    ec_refined_clear(&self->refined);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EcSolution, solution_clear)
+
+static gboolean is_ica(const EcSolution *solution)
+{
+    return solution->refined.filters->taps.columns == 1;
+}
+
+static EcRefinement describe_refinement(const EcSolver *self, const EcSolution *solution,
+                                        guint most_rounds)
+{
+    return (EcRefinement){.mics = solution->reference.mic,
+                          .n_sources = self->params.n_sources,
+                          .most_rounds = most_rounds,
+                          .reach = self->reach};
+}
+
+static void set_contrast(EcSolution *solution)
+{
+    solution->contrast = ec_contrast_get(&solution->refined.contrast, 0, G_MAXSSIZE);
+}
+
+/* Fresh sources */
+
+/* Gives filters whose output n is source n at microphone mics[n]. */
+typedef EcFilterBank *(*Projection)(gpointer sources, const guint *mics);
+
+static EcFilterBank *project_bins(gpointer bins, const guint *mics)
+{
+    return ec_bins_project_back(bins, mics);
+}
+
+static EcFilterBank *project_ica(gpointer ica, const guint *mics)
+{
+    return ec_instant_project_back(ica, mics);
+}
+
+static gboolean has_own_mics(const EcReference *reference)
+{
+    guint32 taken = 0;
+    for (guint source = 0; source < reference->n_sources; source++)
+        taken |= 1U << reference->mic[source];
+    return (guint)__builtin_popcount(taken) == reference->n_sources;
+}
+
+/* Puts fresh sources on the outputs that had them so far, and chooses their microphones. */
+static EcSolution place_sources(const EcSolver *self, const EcScene *scene, EffcodeMatrix powers,
+                                Projection project, gpointer sources)
+{
+    const guint n = self->params.n_sources;
+    EcReference fresh = ec_reference_new(self->params.reference, self->params.n_mics, n);
+    ec_reference_update(&fresh, powers, INFINITY);
+    EcSolution solution = {.reference = ec_reference_by_output(&fresh)};
+
+    if (self->model.refined.filters != NULL) {
+        if (!has_own_mics(&fresh) || !has_own_mics(&self->model.reference)) {
+            g_autoptr(EcFilterBank) filters = project(sources, fresh.mic);
+            ec_match_outputs(scene, self->model.refined.filters, filters, n, fresh.order);
+        }
+        g_auto(EffcodeMatrix) by_output = effcode_matrix_new(powers.rows, n);
+        for (gsize i = 0; i < powers.rows * n; i++)
+            effcode_matrix_row(by_output, i / n)[i % n] =
+                effcode_matrix_row(powers, i / n)[fresh.order[i % n]];
+        solution.reference = self->model.reference;
+        ec_reference_update(&solution.reference, by_output, 0);
+        for (guint output = 0; output < n; output++)
+            fresh.mic[fresh.order[output]] = solution.reference.mic[output];
+    }
+    g_autoptr(EcFilterBank) filters = project(sources, fresh.mic);
+    solution.refined.filters = ec_arrange_outputs(filters, fresh.order, solution.reference.mic);
+    return solution;
+}
+
+static EcRefined refine(const EcSolver *self, const EcScene *scene, const EcSolution *start,
+                        guint most_rounds, EffcodeMatrix certainty, const EcPlan *plan)
+{
+    EcRefinement how = describe_refinement(self, start, most_rounds);
+    how.certainty = certainty;
+    how.retention =
+        (float)exp(-(double)plan->lesson->n_new / self->rate / self->params.stream.memory);
+    how.novelty = (float)plan->lesson->n_new / (float)scene->samples.columns;
+    return ec_refine(scene, start->refined.filters, &how);
+}
+
+static EffcodeMatrix new_certainty(const EcSolver *self)
+{
+    const gsize n_outputs = ec_count_outputs(self->params.n_sources, self->params.n_mics);
+    return effcode_matrix_new(ec_scene_count_bands(self->rate) * EC_BAND_SLICES,
+                              n_outputs * n_outputs);
+}
+
+static EcSolution solve_afresh(const EcSolver *self, const EcScene *scene, const EcPlan *plan,
+                               EffcodeMatrix certainty)
+{
+    EcBins *bins = ec_separate_roughly(scene, self->params.n_sources, NULL);
+    g_auto(EffcodeMatrix) powers = ec_bins_get_powers(bins);
+    g_auto(EcSolution) rough = place_sources(self, scene, powers, project_bins, bins);
+    ec_bins_free(bins);
+
+    EcSolution solution = {refine(self, scene, &rough, plan->fresh_rounds, certainty, plan),
+                           rough.reference, 0};
+    set_contrast(&solution);
+    return solution;
+}
+
+static EcSolution solve_by_ica(const EcSolver *self, const EcScene *scene)
+{
+    g_auto(EffcodeMatrix) powers = ec_instant_get_powers(self->ica);
+    return place_sources(self, scene, powers, project_ica, self->ica);
+}
+
+/* Lessons */
+
+static void judge(EcSolution *solution, const EcScene *scene)
+{
+    solution->refined.contrast = ec_judge(scene, solution->refined.filters);
+    set_contrast(solution);
+}
+
+static EcSolution take(EcSolution *solution)
+{
+    const EcSolution taken = *solution;
+    *solution = (EcSolution){0};
+    return taken;
+}
+
+static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan *plan)
+{
+    g_auto(EcSolution) kept = {0};
+    if (self->model.refined.filters != NULL && !is_ica(&self->model)) {
+
+        kept.refined =
+            refine(self, scene, &self->model, plan->further_rounds, self->certainty, plan);
+        kept.reference = self->model.reference;
+        set_contrast(&kept);
+        if (!plan->in_doubt && kept.contrast > self->model.contrast - TELLING_FALL &&
+            kept.refined.gain < TELLING_GAIN)
+            return take(&kept);
+    }
+    g_auto(EffcodeMatrix) certainty = new_certainty(self);
+    g_auto(EcSolution) fresh = solve_afresh(self, scene, plan, certainty);
+    if (kept.refined.filters != NULL &&
+        fresh.contrast < kept.contrast + (plan->in_doubt ? DOUBTFUL_WIN : CLEAR_WIN))
+        return take(&kept);
+    effcode_matrix_copy(self->certainty, certainty);
+    return take(&fresh);
+}
+
+static EcSolution solve(EcSolver *self, const EcScene *scene, const EcPlan *plan)
+{
+    /* Once a room has clearly won, ICA has had its chance. */
+    if (self->ica == NULL || self->is_a_room || !ec_instant_learn(self->ica, plan->lesson))
+        return solve_room(self, scene, plan);
+
+    g_auto(EcSolution) ica = solve_by_ica(self, scene);
+    judge(&ica, scene);
+    if (ec_is_exact(scene, ica.refined.filters, self->params.n_sources))
+        return take(&ica);
+
+    g_auto(EcSolution) room = solve_room(self, scene, plan);
+    const double lead = ec_contrast_get_levelled(&room.refined.contrast) -
+                        ec_contrast_get_levelled(&ica.refined.contrast);
+    self->is_a_room = lead > CLEAR_ROOM;
+    return take(lead > ICA_ALLOWANCE ? &room : &ica);
+}
+
+static void estimate_errors(EcSolver *self)
+{
+    const EffcodeMatrix leaks = self->model.refined.leaks;
+    effcode_matrix_clear(&self->errors);
+    if (!ec_is_one_mic(self->model.reference.mic, self->params.n_sources))
+        return; /* the outputs sum to nothing that the Wiener stage could share out */
+    self->errors = effcode_matrix_new(self->params.n_sources, leaks.columns);
+    for (gsize source = 0; source < self->errors.rows; source++) {
+        for (gsize band = 0; band < leaks.columns; band++)
+            effcode_matrix_row(self->errors, source)[band] =
+                ERROR_GAIN * powf(effcode_matrix_row(leaks, source)[band], ERROR_EXPONENT);
+    }
+}
+
+gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *plan)
+{
+    const gboolean is_sure = self->model.refined.filters != NULL && !plan->in_doubt;
+    if (scene->seconds < (is_sure ? LEAST_FURTHER_SOUND : LEAST_SOUND))
+        return FALSE;
+    EcSolution solution = solve(self, scene, plan);
+    if (plan->in_doubt && !ec_is_sparse(&solution.refined.contrast)) {
+        solution_clear(&solution);
+        return FALSE;
+    }
+    solution_clear(&self->model);
+    self->model = solution;
+    if (plan->is_final)
+        ec_verdict_add(&self->verdict, scene, solution.refined.filters, &solution.refined.contrast,
+                       &self->params);
+    estimate_errors(self);
+    return TRUE;
+}
+
+EcRefinement ec_solver_describe_refinement(const EcSolver *self)
+{
+    return describe_refinement(self, &self->model, 0);
+}
+
+void ec_solver_doubt(EcSolver *self)
+{
+    effcode_matrix_clear(&self->certainty);
+    self->certainty = new_certainty(self);
+}
+
+EffcodeSeparatorStatus ec_solver_get_status(const EcSolver *self)
+{
+    const EcSolution *model = &self->model;
+    const gboolean has_model = model->refined.filters != NULL;
+    EffcodeSeparatorStatus status = {
+        .method = !has_model      ? EFFCODE_SEPARATOR_AUTO
+                  : is_ica(model) ? EFFCODE_SEPARATOR_ICA
+                                  : EFFCODE_SEPARATOR_ROOM,
+        .contrast = isfinite(model->contrast) ? model->contrast : 0,
+        .problem = ec_verdict_get_problem(&self->verdict),
+    };
+    for (guint output = 0; output < self->params.n_sources; output++)
+        status.heard_at[output] = has_model ? model->reference.mic[output] : output;
+    return status;
+}
+
+/* The model */
+
+void ec_solver_save(const EcSolver *self, EcModelFile *file)
+{
+    ec_reference_save(&self->model.reference, file);
+    if (self->errors.columns > 0)
+        ec_model_file_set_matrix(file, "errors", self->errors);
+}
+
+gboolean ec_solver_load(EcSolver *self, const EcModelFile *file, const EcFilterBank *filters,
+                        GError **error)
+{
+    const guint n = self->params.n_sources;
+    if (!ec_reference_load(&self->model.reference, file, error))
+        return FALSE;
+    if (filters->n_outputs < n)
+        return ec_model_file_refuse(file, error, "is damaged: its filters have %u outputs, not %u",
+                                    filters->n_outputs, n);
+
+    g_autoptr(EcFilterBank) sources = ec_filter_bank_pick(filters, NULL, n, n);
+    self->model.refined.filters = ec_arrange_outputs(sources, NULL, self->model.reference.mic);
+    self->model.contrast = INFINITY; /* another recording may be of another scene */
+    if (is_ica(&self->model) || !ec_is_one_mic(self->model.reference.mic, n))
+        return TRUE;
+
+    const EcTensor *errors =
+        ec_model_file_get_tensor(file, "errors", EC_SHAPE(n, EC_ANY_SIZE), error);
+    if (errors == NULL)
+        return FALSE;
+    self->errors = effcode_matrix_new(n, errors->shape.sizes[1]);
+    return ec_model_file_get_matrix(file, "errors", self->errors, error);
+}
+
+EcSolver *ec_solver_new(const EffcodeSeparatorParams *params, guint rate, gsize reach,
+                        EcWorkers *workers)
+{
+    EcSolver *self = g_new(EcSolver, 1);
+    *self = (EcSolver){
+        .params = *params,
+        .rate = rate,
+        .reach = reach,
+        .model.reference = ec_reference_new(params->reference, params->n_mics, params->n_sources),
+    };
+    self->certainty = new_certainty(self);
+    if (params->method == EFFCODE_SEPARATOR_AUTO) {
+        EffcodeSeparatorParams for_ica = *params;
+        for_ica.method = EFFCODE_SEPARATOR_ICA;
+        self->ica = ec_instant_new(&for_ica, rate, workers);
+    }
+    return self;
+}
+
+void ec_solver_free(EcSolver *self)
+{
+    g_clear_pointer(&self->ica, ec_instant_free);
+    solution_clear(&self->model);
+    effcode_matrix_clear(&self->certainty);
+    effcode_matrix_clear(&self->errors);
+    g_free(self);
+}

@@ -1,0 +1,60 @@
+/* The model that `room` and `auto` carry from one scene to the next.
+ *
+ * Each scene refines the filters that there are. The first, and any that seems to have changed, is
+ * also solved afresh, and the contrast decides between the two. `auto` tries ICA before either. */
+#pragma once
+
+#include "audio/instant.h"
+#include "audio/reference.h"
+#include "audio/room/refine.h"
+#include "audio/room/verdict.h"
+
+typedef struct {
+    EcRefined refined;     /* ICA's filters have one tap, and no leaks */
+    EcReference reference; /* in the order of the outputs */
+    double contrast;
+} EcSolution;
+
+typedef struct {
+    EffcodeSeparatorParams params;
+    guint rate;
+    gsize reach;    /* the most taps to each side */
+    EcInstant *ica; /* NULL unless the method is auto */
+    gboolean is_a_room;
+
+    EcSolution model; /* without filters until there is one */
+    EffcodeMatrix certainty;
+    EffcodeMatrix errors; /* for ec_wiener_set_errors() */
+    EcVerdict verdict;
+} EcSolver;
+
+/* How to go about a scene. */
+typedef struct {
+    const EcLesson *lesson; /* that holds its samples */
+    guint fresh_rounds;     /* of refinement */
+    guint further_rounds;
+    gboolean in_doubt; /* the model rests on little sound, so fresh filters need not beat it */
+    gboolean is_final; /* there is sound enough to say that separation has failed */
+} EcPlan;
+
+EcSolver *ec_solver_new(const EffcodeSeparatorParams *params, guint rate, gsize reach,
+                        EcWorkers *workers);
+void ec_solver_free(EcSolver *self);
+
+/* Returns FALSE, and leaves the model alone, if the scene has too little sound. */
+gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *plan);
+
+/* Keeps the filters, but forgets how sure of them it was. */
+void ec_solver_doubt(EcSolver *self);
+
+/* What refining the model's filters takes, but for the number of rounds. */
+EcRefinement ec_solver_describe_refinement(const EcSolver *self);
+
+EffcodeSeparatorStatus ec_solver_get_status(const EcSolver *self);
+
+/* All but the filters, which the stream saves. */
+void ec_solver_save(const EcSolver *self, EcModelFile *file);
+
+/* For a new solver. `filters` are the file's, at the solver's rate. */
+gboolean ec_solver_load(EcSolver *self, const EcModelFile *file, const EcFilterBank *filters,
+                        GError **error);
