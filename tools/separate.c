@@ -1,4 +1,6 @@
 /* effcode separate: files in, through the separator, files out. */
+#include <effcode/error.h>
+
 #include "commands.h"
 #include "console.h"
 #include "draw/separation-report.h"
@@ -108,6 +110,15 @@ static gboolean should_overlap(const Job *job)
            (n_frames == 0 || n_frames > (double)effcode_audio_stream_get_latency(job->stream));
 }
 
+/* Only the end of a recording shows that no further channel comes alive. */
+static gboolean check_channels(const Job *job, GError **error)
+{
+    const char *refusal = effcode_separator_get_status(job->separator).refusal;
+    if (refusal != NULL)
+        g_set_error_literal(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, refusal);
+    return refusal == NULL;
+}
+
 static gboolean separate(Job *job, GError **error)
 {
     const Pump pump = {
@@ -121,7 +132,7 @@ static gboolean separate(Job *job, GError **error)
     job->progress = progress_start("Separating", scene_get_info(job->scene)->duration);
     const gboolean done = pump_run(&pump, error);
     progress_clear(&job->progress);
-    return done && tracks_finish(job->tracks, error);
+    return done && check_channels(job, error) && tracks_finish(job->tracks, error);
 }
 
 static char *name_inputs(char **inputs)
@@ -171,6 +182,8 @@ static void tell_outcome(const Job *job)
     const guint n_outputs = effcode_audio_stream_get_n_outputs(job->stream);
     console_note("wrote %u source%s to '%s' (method: %s)", n_outputs, n_outputs == 1 ? "" : "s",
                  job->options.destination.name, effcode_separator_method_name(status.method));
+    if (status.left_out != NULL)
+        console_warn("warning: %s", status.left_out);
     if (status.problem != NULL)
         console_warn("warning: %s", status.problem);
 }

@@ -9,5 +9,12 @@ lib_sources += files(
   'whitener-spectra.c',
   'whitener.c',
 )
+lib_sources += files(
+  'screened-learner.c',
+  'screening-record.c',
+  'screening.c',
+  'subarray.c',
+  'survey.c',
+)
 subdir('room')
 subdir('talkers')

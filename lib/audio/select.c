@@ -161,7 +161,7 @@ static void free_stage(EcStage *stage)
 EcStage *ec_select_new(guint n_sources, guint rate, int choice, gboolean look_ahead,
                        EcWorkers *workers)
 {
-    static const EcStageClass class = {process, drain, flush, free_stage};
+    static const EcStageClass class = {process, drain, flush, free_stage, NULL};
     const gsize hop = MAX(rate / HOPS_PER_SECOND, 1);
     Select *self = g_new(Select, 1);
     *self = (Select){

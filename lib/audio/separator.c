@@ -8,6 +8,7 @@
 #include "audio/room/learner.h"
 #include "audio/room/live.h"
 #include "audio/schedule.h"
+#include "audio/screened-learner.h"
 #include "audio/select.h"
 #include "audio/stream.h"
 
@@ -251,14 +252,14 @@ static void publish_status(gpointer owner)
     self->status = self->learner->status;
 }
 
-static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input,
-                            const EcModelFile *model, GError **error)
+static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, guint n_needed,
+                            EcModelFile *model, GError **error)
 {
     const EffcodeSeparatorParams *params = &self->params;
     const double latency = ec_choose_latency(&params->stream, input);
-    EcSeparatorLearner *learner = new_learner(
+    EcSeparatorLearner *learner = ec_screened_learner_new(
         &(EcSeparatorSetup){params, input.rate, latency, self->workers, self->workers, model},
-        error);
+        new_learner, n_needed, model, error);
     if (learner == NULL)
         return FALSE;
     self->learner = learner;
@@ -296,10 +297,11 @@ EffcodeSeparator *effcode_separator_new(const EffcodeSeparatorParams *params,
         if (model == NULL)
             return NULL;
     }
+    const guint n_needed = MAX(self->params.n_sources, 2);
     if (!complete_params(&self->params, input, model, error))
         return NULL;
     self->workers = ec_workers_new(self->params.stream.n_threads);
-    return open_stream(self, input, model, error) ? g_steal_pointer(&self) : NULL;
+    return open_stream(self, input, n_needed, model, error) ? g_steal_pointer(&self) : NULL;
 }
 
 void effcode_separator_free(EffcodeSeparator *self)

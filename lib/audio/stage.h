@@ -17,6 +17,10 @@ typedef struct {
     /* Forgets the signal. */
     void (*flush)(EcStage *self);
     void (*free)(EcStage *self);
+    /* Takes the settings of `other`, a stage of its class and rate with no more outputs, whose
+     * output n is this one's places[n]. The rest, or all if `other` is NULL, pass as they are. It
+     * does not allocate. May be NULL if there are no settings. */
+    void (*imitate)(EcStage *self, const EcStage *other, const guint *places);
 } EcStageClass;
 
 /* The first member of each stage. */

@@ -429,6 +429,14 @@ void effcode_audio_stream_set_learn(EffcodeAudioStream *self, gboolean learn)
 
 /* Model files */
 
+void ec_audio_stream_store_filters(EcModelFile *file, const EcFilterBank *filters)
+{
+    ec_model_file_set_count(file, "lead", filters->lead);
+    ec_model_file_set_tensor(file, "filters",
+                             EC_SHAPE(filters->n_outputs, filters->n_inputs, filters->taps.columns),
+                             filters->taps);
+}
+
 gboolean effcode_audio_stream_has_model(const EffcodeAudioStream *self)
 {
     return self->has_model;
@@ -446,10 +454,7 @@ gboolean effcode_audio_stream_save(const EffcodeAudioStream *self, const char *p
     ec_model_file_set_count(file, "rate", self->input.rate);
     ec_model_file_set_count(file, "channels", self->input.n_channels);
     ec_model_file_set_double(file, "memory", self->params.memory);
-    ec_model_file_set_count(file, "lead", filters->lead);
-    ec_model_file_set_tensor(file, "filters",
-                             EC_SHAPE(filters->n_outputs, filters->n_inputs, filters->taps.columns),
-                             filters->taps);
+    ec_audio_stream_store_filters(file, filters);
     if (self->save != NULL)
         self->save(self->owner, file);
     self->learner->class->save(self->learner, file);

@@ -37,6 +37,8 @@ void ec_audio_stream_free(EffcodeAudioStream *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EffcodeAudioStream, ec_audio_stream_free)
 
+void ec_audio_stream_store_filters(EcModelFile *file, const EcFilterBank *filters);
+
 /* The filters in a file that a stream saved. Refuses those that do not have `n_inputs`, and those
  * of more than one tap that were learned at another rate. */
 EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inputs, guint rate,

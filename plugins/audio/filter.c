@@ -382,6 +382,17 @@ static gboolean ends_the_signal(GstBaseTransform *base, GstEvent *event)
     }
 }
 
+static gboolean is_refused(EcAudioFilter *self)
+{
+    const EcAudioFilterClass *class = EC_AUDIO_FILTER_GET_CLASS(self);
+    const char *refusal = class->get_refusal != NULL && get_private(self)->stream != NULL
+                              ? class->get_refusal(self)
+                              : NULL;
+    if (refusal != NULL)
+        GST_ELEMENT_ERROR(self, STREAM, FORMAT, ("%s", refusal), (NULL));
+    return refusal != NULL;
+}
+
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
 {
     EcAudioFilter *self = EC_AUDIO_FILTER(base);
@@ -392,6 +403,10 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
     /* No later buffer is left to carry a failure upstream. */
     if (type == GST_EVENT_EOS && flow <= GST_FLOW_NOT_NEGOTIATED)
         GST_ELEMENT_FLOW_ERROR(self, flow);
+    if (type == GST_EVENT_EOS && is_refused(self)) {
+        gst_event_unref(event);
+        return FALSE;
+    }
     if (type == GST_EVENT_EOS && priv->meter.n_frames > 0)
         post_levels(self);
     if (type == GST_EVENT_EOS)

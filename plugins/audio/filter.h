@@ -21,6 +21,8 @@ struct _EcAudioFilterClass {
     void (*close)(EcAudioFilter *self);
     /* Optional. Called before and after the stream works, to apply properties and give news. */
     void (*sync)(EcAudioFilter *self);
+    /* Optional. At the end of the input: NULL, or why all of it was unusable. */
+    const char *(*get_refusal)(EcAudioFilter *self);
     /* Optional. Adds to the fields of a message. */
     void (*describe)(EcAudioFilter *self, GstStructure *fields);
 };

@@ -23,7 +23,9 @@ struct _GstAudioSeparate {
     /* These belong to the streaming thread. */
     EffcodeSeparator *separator;
     int selected;
+    gboolean is_live;
     gboolean has_warned;
+    const char *left_out; /* as last told */
 };
 
 G_DEFINE_TYPE(GstAudioSeparate, gst_audio_separate, ec_audio_filter_get_type())
@@ -72,7 +74,9 @@ static EffcodeAudioStream *open_separator(EcAudioFilter *filter, EffcodeAudioPar
     params.model = model;
     self->separator = valid ? effcode_separator_new(&params, input, error) : NULL;
     self->selected = params.select;
+    self->is_live = input.live;
     self->has_warned = FALSE;
+    self->left_out = NULL;
     return self->separator != NULL ? effcode_separator_get_stream(self->separator) : NULL;
 }
 
@@ -98,10 +102,30 @@ static void apply_select(GstAudioSeparate *self)
     }
 }
 
+/* A live stream goes on, since the missing microphone may yet be plugged in. */
+static const char *get_refusal(EcAudioFilter *filter)
+{
+    const GstAudioSeparate *self = GST_AUDIO_SEPARATE(filter);
+    return self->is_live ? NULL : effcode_separator_get_status(self->separator).refusal;
+}
+
+static void tell_channels(GstAudioSeparate *self)
+{
+    const char *left_out = effcode_separator_get_status(self->separator).left_out;
+    if (left_out == self->left_out || get_refusal(EC_AUDIO_FILTER(self)) != NULL)
+        return;
+    self->left_out = left_out;
+    if (left_out != NULL)
+        GST_ELEMENT_WARNING(self, STREAM, FORMAT, ("%s", left_out), (NULL));
+    else
+        GST_ELEMENT_INFO(self, STREAM, FORMAT, ("No channel is left out any more"), (NULL));
+}
+
 static void sync_separator(EcAudioFilter *filter)
 {
     GstAudioSeparate *self = GST_AUDIO_SEPARATE(filter);
     apply_select(self);
+    tell_channels(self);
 
     const char *problem = effcode_separator_get_status(self->separator).problem;
     if (problem != NULL && !self->has_warned) {
@@ -235,5 +259,6 @@ static void gst_audio_separate_class_init(GstAudioSeparateClass *class)
     filter->open = open_separator;
     filter->close = close_separator;
     filter->sync = sync_separator;
+    filter->get_refusal = get_refusal;
     filter->describe = describe;
 }

@@ -154,7 +154,7 @@ static void free_delay(EcStage *stage)
 
 static EcStage *new_delay(guint n_outputs, EcWorkers *workers)
 {
-    static const EcStageClass class = {delay, drain_delay, flush_delay, free_delay};
+    static const EcStageClass class = {delay, drain_delay, flush_delay, free_delay, NULL};
     const Delay self = {{&class, n_outputs, STAGE_DELAY}, workers, ec_backlog_new(n_outputs, 1)};
     return g_memdup2(&self, sizeof self);
 }

@@ -157,6 +157,15 @@ static void flush(EcStage *stage)
     self->started = FALSE;
 }
 
+static void imitate(EcStage *stage, const EcStage *other, const guint *places)
+{
+    const EffcodeMatrix errors = ((Wiener *)stage)->errors;
+    memset(errors.data, 0, errors.rows * errors.stride * sizeof(float));
+    for (guint source = 0; other != NULL && source < other->n_outputs; source++)
+        effcode_matrix_copy(effcode_matrix_rows(errors, places[source], 1),
+                            effcode_matrix_rows(((const Wiener *)other)->errors, source, 1));
+}
+
 static void free_stage(EcStage *stage)
 {
     Wiener *self = (Wiener *)stage;
@@ -170,7 +179,7 @@ static void free_stage(EcStage *stage)
 
 EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, EcWorkers *workers)
 {
-    static const EcStageClass class = {process, drain, flush, free_stage};
+    static const EcStageClass class = {process, drain, flush, free_stage, imitate};
     const gsize hop =
         EC_ROW_STEP * ec_fft_good_size((gsize)ceil(WINDOW / 2 * rate / EC_ROW_STEP - 0.01));
     const gsize n_bins = hop + EC_ROW_STEP;

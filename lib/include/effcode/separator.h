@@ -49,6 +49,13 @@ typedef struct {
     guint heard_at[EFFCODE_MAX_CHANNELS]; /* the input channel at which each source is heard */
     double contrast;     /* dB: a blind estimate of how far apart the outputs are */
     const char *problem; /* NULL, or why separation has evidently failed and what to try */
+    /* NULL, or the channels that are left out as dead, duplicates, mixdowns or noise, and why.
+     * Outputs for which no microphone is then left are silent. The pointer changes only with the
+     * text, and like the others it lasts as long as the process. */
+    const char *left_out;
+    /* NULL, or `left_out` if there have never been two usable channels, or as many as the sources
+     * that were asked for. At the end of a recording, that is an error. */
+    const char *refusal;
 } EffcodeSeparatorStatus;
 
 typedef struct EffcodeSeparator EffcodeSeparator;
