@@ -9,6 +9,9 @@
 #define DEFAULT_SAVE_INTERVAL 5.0 /* s */
 #define DEFAULT_INTERVAL (GST_SECOND / 10)
 
+/* Microseconds between the saver's looks at the clock, and at an interval that may have changed. */
+#define SAVER_TICK 50000
+
 enum {
     PROP_LEARN = 1,
     PROP_MEMORY,
@@ -61,6 +64,8 @@ void ec_learning_init(EcLearning *self, EcLearningSettings defaults)
 {
     *self = (EcLearning){
         .settings = defaults, .save_interval = DEFAULT_SAVE_INTERVAL, .interval = DEFAULT_INTERVAL};
+    g_mutex_init(&self->saving);
+    g_cond_init(&self->woken);
 }
 
 void ec_learning_clear(EcLearning *self)
@@ -68,6 +73,8 @@ void ec_learning_clear(EcLearning *self)
     g_free(self->model);
     g_free(self->save_model);
     g_free(self->destination);
+    g_mutex_clear(&self->saving);
+    g_cond_clear(&self->woken);
 }
 
 /* An empty name is no name. */
@@ -177,8 +184,6 @@ gboolean ec_learning_start(EcLearning *self, GstElement *element)
     set_path(&self->destination, self->save_model);
     GST_OBJECT_UNLOCK(element);
 
-    self->last_save = g_get_monotonic_time();
-    self->unsaved = self->warned = FALSE;
     const char *path = self->destination;
     const char *obstacle =
         path != NULL ? find_obstacle(path, overwrite || is_same_file(path, model)) : NULL;
@@ -188,33 +193,69 @@ gboolean ec_learning_start(EcLearning *self, GstElement *element)
     return obstacle == NULL;
 }
 
-void ec_learning_advance(EcLearning *self, GstElement *element, EcSaveFunc save)
+/* Waits for `save-interval`, with `saving` held. Returns FALSE if the run ends first. */
+static gboolean wait_to_save(EcLearning *self)
 {
-    g_autoptr(GError) error = NULL;
-    if (self->destination == NULL)
-        return;
-    GST_OBJECT_LOCK(element);
-    const double interval = self->save_interval * G_USEC_PER_SEC;
-    GST_OBJECT_UNLOCK(element);
-
-    self->unsaved = TRUE;
-    if ((double)(g_get_monotonic_time() - self->last_save) < interval)
-        return;
-    if (!save(element, self->destination, &error) && !self->warned) {
-        GST_ELEMENT_WARNING(element, RESOURCE, WRITE, ("%s", error->message),
-                            ("Saving will be tried again"));
-        self->warned = TRUE;
-    }
-    self->last_save = g_get_monotonic_time();
+    const gint64 start = g_get_monotonic_time();
+    double interval = 0;
+    do {
+        if (!self->ending)
+            g_cond_wait_until(&self->woken, &self->saving, g_get_monotonic_time() + SAVER_TICK);
+        GST_OBJECT_LOCK(self->element);
+        interval = self->save_interval * G_USEC_PER_SEC;
+        GST_OBJECT_UNLOCK(self->element);
+    } while (!self->ending && (double)(g_get_monotonic_time() - start) < interval);
+    return !self->ending;
 }
 
-gboolean ec_learning_save(EcLearning *self, GstElement *element, EcSaveFunc save)
+static gpointer save_at_intervals(gpointer data)
+{
+    EcLearning *self = data;
+    gboolean has_warned = FALSE;
+    g_mutex_lock(&self->saving);
+    while (wait_to_save(self)) {
+        g_autoptr(GError) error = NULL;
+        if (!self->unsaved || self->save(self->element, self->destination, &error) || has_warned)
+            continue;
+        GST_ELEMENT_WARNING(self->element, RESOURCE, WRITE, ("%s", error->message),
+                            ("Saving will be tried again"));
+        has_warned = TRUE;
+    }
+    g_mutex_unlock(&self->saving);
+    return NULL;
+}
+
+void ec_learning_begin_saving(EcLearning *self, GstElement *element, EcSaveFunc save)
+{
+    self->element = element;
+    self->save = save;
+    self->unsaved = FALSE;
+    self->ending = FALSE;
+    if (self->destination != NULL)
+        self->saver = g_thread_new("effcode-save", save_at_intervals, self);
+}
+
+void ec_learning_save(EcLearning *self)
 {
     g_autoptr(GError) error = NULL;
-    if (self->unsaved && !save(element, self->destination, &error))
-        GST_ELEMENT_ERROR(element, RESOURCE, WRITE, ("%s", error->message), (NULL));
-    self->unsaved = FALSE;
-    return error == NULL;
+    g_mutex_lock(&self->saving);
+    if (self->saver != NULL && atomic_exchange(&self->unsaved, FALSE))
+        self->save(self->element, self->destination, &error);
+    g_mutex_unlock(&self->saving);
+    if (error != NULL)
+        GST_ELEMENT_ERROR(self->element, RESOURCE, WRITE, ("%s", error->message), (NULL));
+}
+
+void ec_learning_end_saving(EcLearning *self)
+{
+    if (self->saver == NULL)
+        return;
+    ec_learning_save(self);
+    g_mutex_lock(&self->saving);
+    self->ending = TRUE;
+    g_cond_signal(&self->woken);
+    g_mutex_unlock(&self->saving);
+    g_thread_join(g_steal_pointer(&self->saver));
 }
 
 void ec_post_error(GstElement *element, const GError *error)

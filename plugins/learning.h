@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gst/gst.h>
+#include <stdatomic.h>
 
 #define EC_PARAM_WHILE_STOPPED                                                                     \
     (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
@@ -19,6 +20,10 @@ typedef struct {
     guint seed;
 } EcLearningSettings;
 
+/* Writes the element's model. Returns TRUE if it did, or if there is none yet. It runs beside
+ * the streaming thread. */
+typedef gboolean (*EcSaveFunc)(GstElement *element, const char *path, GError **error);
+
 typedef struct {
     /* Properties, guarded by the element's object lock. */
     EcLearningSettings settings;
@@ -29,15 +34,17 @@ typedef struct {
     gboolean post_messages;
     GstClockTime interval;
 
-    /* The run. These belong to the streaming thread. */
+    /* The run. These stay as they are while there is a saver. */
     char *destination; /* save_model, as it was when it was checked */
-    gint64 last_save;  /* on the monotonic clock */
-    gboolean unsaved;  /* data has passed since then */
-    gboolean warned;
-} EcLearning;
+    GstElement *element;
+    EcSaveFunc save;
+    GThread *saver; /* so that a slow disk does not hold up the stream */
 
-/* Writes the element's model. Returns TRUE if it did, or if there is none yet. */
-typedef gboolean (*EcSaveFunc)(GstElement *element, const char *path, GError **error);
+    atomic_bool unsaved; /* data has passed since ec_learning_save() */
+    GMutex saving;       /* held during a save; guards `ending` */
+    GCond woken;
+    gboolean ending;
+} EcLearning;
 
 void ec_learning_install_properties(GObjectClass *class, EcLearningSettings defaults);
 void ec_learning_init(EcLearning *self, EcLearningSettings defaults);
@@ -50,11 +57,20 @@ void ec_learning_get_property(const EcLearning *self, guint id, GValue *value);
 /* Posts an error and returns FALSE if `save-model` may not or cannot be written. */
 gboolean ec_learning_start(EcLearning *self, GstElement *element);
 
-/* Notes that data has passed, and saves if that is due. A failure is one warning. */
-void ec_learning_advance(EcLearning *self, GstElement *element, EcSaveFunc save);
+/* From here on, the model is saved at intervals. A failure is one warning. */
+void ec_learning_begin_saving(EcLearning *self, GstElement *element, EcSaveFunc save);
 
-/* Saves, if data has passed since the last time. A failure is an error, and gives FALSE. */
-gboolean ec_learning_save(EcLearning *self, GstElement *element, EcSaveFunc save);
+/* Notes that data has passed. */
+static inline void ec_learning_advance(EcLearning *self)
+{
+    self->unsaved = TRUE;
+}
+
+/* Saves now, if data has passed since the last time. A failure is an error. */
+void ec_learning_save(EcLearning *self);
+
+/* The same, for the last time. */
+void ec_learning_end_saving(EcLearning *self);
 
 /* Posts an error from the library under the nearest of GStreamer's codes. */
 void ec_post_error(GstElement *element, const GError *error);

@@ -3,7 +3,7 @@
 /* A recorder that writes WAV to a pipe states a length of about 2 or 4 GiB, for want of one. */
 #define ENDLESS_BYTES 0x7fff0000
 
-static gboolean is_live(GstPad *pad)
+gboolean ec_upstream_is_live(GstPad *pad)
 {
     g_autoptr(GstQuery) query = gst_query_new_latency();
     gboolean live = FALSE;
@@ -30,7 +30,7 @@ static gint64 get_length(GstPad *pad, GstFormat format)
 
 gboolean ec_upstream_is_a_file(GstPad *pad)
 {
-    if (is_live(pad))
+    if (ec_upstream_is_live(pad))
         return FALSE;
     if (is_seekable(pad, GST_FORMAT_TIME) || is_seekable(pad, GST_FORMAT_BYTES))
         return TRUE;

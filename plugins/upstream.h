@@ -6,3 +6,6 @@
 /* Whether the source of a sink pad is not live, and is seekable or of known length. That it is not
  * live is not enough: a pipe or an appsrc says so even with a microphone behind it. */
 gboolean ec_upstream_is_a_file(GstPad *pad);
+
+/* Whether data comes to this sink pad at the pace of a clock, and so must not be kept waiting. */
+gboolean ec_upstream_is_live(GstPad *pad);

@@ -20,6 +20,13 @@ static inline EffcodeMatrix ec_backlog_view(const EcBacklog *self)
     return effcode_matrix_columns(self->store, self->first, self->length);
 }
 
+/* The last `most` frames, or all if there are fewer. */
+static inline EffcodeMatrix ec_backlog_view_latest(const EcBacklog *self, gsize most)
+{
+    const gsize length = MIN(self->length, most);
+    return effcode_matrix_columns(self->store, self->first + self->length - length, length);
+}
+
 /* How many frames can be added before the others have to move. */
 static inline gsize ec_backlog_get_room(const EcBacklog *self)
 {

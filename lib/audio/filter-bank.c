@@ -55,6 +55,28 @@ void ec_filter_bank_unref(EcFilterBank *self)
     g_atomic_rc_box_release_full(self, clear);
 }
 
+gboolean ec_filter_bank_is_zero(const EcFilterBank *self, guint output, guint input, gint64 first,
+                                gint64 end)
+{
+    const float *taps = ec_filter_bank_taps(self, output, input);
+    for (gint64 k = MAX(first, 0); k < MIN(end, (gint64)self->taps.columns); k++) {
+        if (taps[k] != 0)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean ec_filter_bank_is_weighted_sum(const EcFilterBank *self, guint output)
+{
+    const gint64 present = (gint64)self->lead;
+    for (guint input = 0; input < self->n_inputs; input++) {
+        if (!ec_filter_bank_is_zero(self, output, input, 0, present) ||
+            !ec_filter_bank_is_zero(self, output, input, present + 1, G_MAXINT64))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 void ec_filter_bank_wrap(const EcFilterBank *self, gsize row, float *circle, gsize size)
 {
     const float *present = effcode_matrix_row(self->taps, row) + self->lead;

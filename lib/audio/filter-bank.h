@@ -31,6 +31,13 @@ void ec_filter_bank_unref(EcFilterBank *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcFilterBank, ec_filter_bank_unref)
 
+/* Whether one filter's taps from `first` up to `end` are zero, as those outside it are. */
+gboolean ec_filter_bank_is_zero(const EcFilterBank *self, guint output, guint input, gint64 first,
+                                gint64 end);
+
+/* Whether an output's filters have only their present tap. */
+gboolean ec_filter_bank_is_weighted_sum(const EcFilterBank *self, guint output);
+
 /* Writes one row of taps round a circle of `size`, ready for a transform: the present tap first,
  * and those that look ahead last. Taps more than half the circle from the present are left out. */
 void ec_filter_bank_wrap(const EcFilterBank *self, gsize row, float *circle, gsize size);

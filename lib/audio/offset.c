@@ -18,7 +18,6 @@ typedef struct {
     EffcodeMatrix signal;
     gsize part; /* frames */
     EcLevel levels[EFFCODE_MAX_CHANNELS][N_PARTS];
-    float found[EFFCODE_MAX_CHANNELS];
 } Search;
 
 static void measure_part(gpointer job, gsize item, G_GNUC_UNUSED guint worker)
@@ -47,31 +46,39 @@ static float find_offset(const EcLevel *parts)
     return evident ? (float)mean : 0;
 }
 
-static void subtract_offset(gpointer job, gsize row, G_GNUC_UNUSED guint worker)
+gboolean ec_find_offsets(EffcodeMatrix signal, float *offsets, EcWorkers *workers)
 {
-    const Search *search = job;
-    float *samples = effcode_matrix_row(search->signal, row);
-    if (search->found[row] != 0)
-        ec_signal_kernels()->gather(samples, samples, 1, search->found[row],
-                                    search->signal.columns);
+    Search search = {.signal = signal, .part = signal.columns / N_PARTS};
+    gboolean any = FALSE;
+    if (search.part >= LEAST_PART)
+        ec_share_if_large(workers, measure_part, &search, signal.rows * N_PARTS,
+                          signal.rows * signal.columns);
+    for (gsize row = 0; row < signal.rows; row++) {
+        offsets[row] = find_offset(search.levels[row]);
+        any |= offsets[row] != 0;
+    }
+    return any;
 }
 
-gboolean ec_remove_offsets(EffcodeMatrix signal, gsize n_judged, float *offsets, EcWorkers *workers)
-{
-    Search search = {.signal = signal, .part = n_judged / N_PARTS};
-    gboolean any = FALSE;
-    if (search.part < LEAST_PART)
-        return FALSE;
+typedef struct {
+    EffcodeMatrix signal;
+    const float *offsets;
+} Subtraction;
 
-    ec_share_if_large(workers, measure_part, &search, signal.rows * N_PARTS,
-                      signal.rows * n_judged);
-    for (gsize row = 0; row < signal.rows; row++) {
-        search.found[row] = find_offset(search.levels[row]);
-        offsets[row] += search.found[row];
-        any |= search.found[row] != 0;
-    }
-    if (any)
-        ec_share_if_large(workers, subtract_offset, &search, signal.rows,
-                          signal.rows * signal.columns);
-    return any;
+static void subtract_offset(gpointer job, gsize row, G_GNUC_UNUSED guint worker)
+{
+    const Subtraction *subtraction = job;
+    float *samples = effcode_matrix_row(subtraction->signal, row);
+    if (subtraction->offsets[row] != 0)
+        ec_signal_kernels()->gather(samples, samples, 1, subtraction->offsets[row],
+                                    subtraction->signal.columns);
+}
+
+void ec_subtract_offsets(EffcodeMatrix signal, const float *offsets, EcWorkers *workers)
+{
+    gsize n_rows = 0;
+    for (gsize row = 0; row < signal.rows; row++)
+        n_rows += offsets[row] != 0;
+    ec_share_if_large(workers, subtract_offset, &(Subtraction){signal, offsets}, signal.rows,
+                      n_rows * signal.columns);
 }

@@ -8,7 +8,7 @@
 
 #include "core/workers.h"
 
-/* Judges each row of `signal` by its last `n_judged` columns. Takes any offset off the whole row,
- * and adds it to offsets[row]. Returns whether it found one. */
-gboolean ec_remove_offsets(EffcodeMatrix signal, gsize n_judged, float *offsets,
-                           EcWorkers *workers);
+/* Writes the offset of each row of `signal`, or 0. Returns whether it found any. */
+gboolean ec_find_offsets(EffcodeMatrix signal, float *offsets, EcWorkers *workers);
+
+void ec_subtract_offsets(EffcodeMatrix signal, const float *offsets, EcWorkers *workers);

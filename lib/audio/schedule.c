@@ -51,7 +51,7 @@ static void fit_filters(EcSchedule *self, const EcAudioStreamSetup *setup,
     const gsize n_taps = MAX(learner->most_taps, filters->taps.columns);
     const gsize least_lead = MAX(learner->least_lead, filters->lead);
 
-    self->block = choose_block(MAX(asked, least_lead), n_taps);
+    self->block = self->is_short ? 1 : choose_block(MAX(asked, least_lead), n_taps);
     self->tail = n_taps - 1;
     self->look_ahead = least_lead + self->block - 1;
     if (setup->params.learn)
@@ -67,12 +67,12 @@ static void time_lessons(EcSchedule *self, const EcAudioStreamSetup *setup, gsiz
     const gsize period = CLAMP(to_frames(setup->learner->period, rate), 1, longest);
     const gsize history = to_frames(MIN(setup->learner->history, setup->params.memory), rate);
 
-    if (ec_choose_latency(&setup->params, setup->input) < EC_AMPLE_LATENCY)
+    if (self->has_lessons_apart)
         self->reaction = MIN(to_frames(setup->learner->reaction, rate), period);
     const gsize first_due = period + self->reaction;
     self->first_answer = ec_round_up(first_due - MIN(first_due, self->look_ahead), self->block);
-    self->period =
-        ec_round_up(MAX(period, (gsize)(USED_SHARE * (double)self->look_ahead)), self->block);
+    const gsize foreseen = self->look_ahead - MIN(self->look_ahead, self->reaction);
+    self->period = ec_round_up(MAX(period, (gsize)(USED_SHARE * (double)foreseen)), self->block);
     self->history = MAX(self->first_answer + self->look_ahead - self->reaction, self->period);
     self->history = MAX(self->history, MIN(history, longest));
 }
@@ -99,6 +99,8 @@ gboolean ec_schedule_init(EcSchedule *self, const EcAudioStreamSetup *setup,
         return FALSE;
     }
 
+    self->is_short = ec_choose_latency(&setup->params, setup->input) < EC_AMPLE_LATENCY;
+    self->has_lessons_apart = self->is_short || setup->input.real_time;
     gsize delay = 0;
     for (guint i = 0; i < EC_MAX_STAGES; i++)
         delay += setup->stages[i] != NULL ? setup->stages[i]->delay : 0;

@@ -13,13 +13,17 @@
 #define EC_AMPLE_LATENCY 1.0
 
 typedef struct {
+    gboolean is_short; /* the latency is; the filters may then have all of it as their lead */
+    /* Lessons have a history of their own and go on across breaks in the signal, so that they can
+     * run beside the stream. So it is with a short latency, and in real time. */
+    gboolean has_lessons_apart;
     gsize latency;    /* look_ahead, and the delays of the finishing stages */
     gsize look_ahead; /* at least lead + block - 1 */
     gsize first_answer;
     gsize period;
     gsize reaction; /* at most `period` */
     gsize history;
-    gsize block; /* output is made in blocks of this; it divides first_answer and period */
+    gsize block; /* output is made in blocks of this, which divides first_answer and period */
     gsize lead;  /* the most taps that a filter may have before the present one */
     gsize tail;  /* and after it */
 } EcSchedule;

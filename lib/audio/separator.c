@@ -257,8 +257,9 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, gui
 {
     const EffcodeSeparatorParams *params = &self->params;
     const double latency = ec_choose_latency(&params->stream, input);
+    EcWorkers *stage_workers = ec_choose_stream_workers(input, self->workers);
     EcSeparatorLearner *learner = ec_screened_learner_new(
-        &(EcSeparatorSetup){params, input.rate, latency, self->workers, self->workers, model},
+        &(EcSeparatorSetup){params, input.rate, latency, self->workers, stage_workers, model},
         new_learner, n_needed, model, error);
     if (learner == NULL)
         return FALSE;
@@ -267,7 +268,7 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, gui
     if (params->select != EFFCODE_SELECT_ALL)
         self->select =
             ec_select_new(params->n_sources, input.rate, params->select,
-                          latency >= EC_AMPLE_LATENCY && params->stream.learn, self->workers);
+                          latency >= EC_AMPLE_LATENCY && params->stream.learn, stage_workers);
     const EcAudioStreamSetup setup = {
         .kind = KIND,
         .params = params->stream,

@@ -9,7 +9,9 @@
 #include "audio/convolver.h"
 #include "audio/offset.h"
 #include "audio/schedule.h"
+#include "audio/teacher.h"
 #include "audio/tiles.h"
+#include "core/memory.h"
 #include "core/subnormals.h"
 #include "kernels/signal.h"
 
@@ -19,37 +21,37 @@
 #define WORTH_A_LESSON 0.25
 
 #define OFFSET_PERIOD 65536U /* frames */
+#define OFFSET_FADE 0.02     /* s */
 
 struct EffcodeAudioStream {
-    const char *kind;
-    void (*save)(gconstpointer owner, EcModelFile *file);
     void (*publish)(gpointer owner);
     gpointer owner;
-    EffcodeAudioParams params;
+    gboolean learns;
     EffcodeAudioInput input;
     guint channels[EFFCODE_MAX_CHANNELS];
     EcWorkers *workers;
     EcLearner *learner;
-    gboolean has_model;
     EcSchedule schedule;
     EcConvolver *convolver;
+    EcTeacher *teacher;
     EcStage *stages[EC_MAX_STAGES];
     guint n_stages;
 
-    float offsets[EFFCODE_MAX_CHANNELS]; /* taken off each chosen channel as it arrives */
-    EcBacklog history;                   /* the chosen channels, up to n_fed */
-    gsize n_kept; /* frames of it that a lesson or the filters may still need */
+    float offsets[EFFCODE_MAX_CHANNELS];     /* taken off each chosen channel as it arrives */
+    float new_offsets[EFFCODE_MAX_CHANNELS]; /* the part of those that was found last */
+    gsize n_fading;                          /* frames until that part is wholly off */
+    gboolean is_centred;
+    EcBacklog history; /* the chosen channels, up to n_fed */
+    gsize n_kept;      /* frames of it that a lesson or the filters may still need */
     /* What waits for each stage, and after the last of them what is ready to read. */
     EcBacklog queues[EC_MAX_STAGES + 1];
 
-    /* Times, in frames from the start of the signal. */
+    /* Times, in frames from the start of the signal. A break makes those before it negative. */
     gint64 n_fed;
     gint64 n_centred;
-    gint64 n_taught;
     gint64 n_filtered;
-    GArray *cues; /* of the answer that is awaited, or NULL */
-    gint64 origin;
-    gint64 next_answer; /* where the output of the next lesson's answer starts */
+    gint64 n_taught; /* the end of the last lesson */
+    gint64 next_due; /* when the schedule next has an answer due */
 };
 
 EffcodeAudioParams effcode_audio_params_defaults(void)
@@ -98,47 +100,58 @@ static void publish(EffcodeAudioStream *self)
         self->publish(self->owner);
 }
 
-/* Starts a new signal. What is ready to read stays. */
+/* Starts a new signal, on which lessons go on as they were to. What is ready to read stays. */
 static void restart(EffcodeAudioStream *self)
 {
-    g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
-    ec_convolver_restart(self->convolver, filters);
-    g_clear_pointer(&self->cues, g_array_unref);
-    publish(self);
+    ec_convolver_restart(self->convolver);
     for (guint i = 0; i < self->n_stages; i++)
         self->stages[i]->class->flush(self->stages[i]);
     ec_backlog_drop(&self->history, self->history.length);
-    self->n_fed = self->n_centred = self->n_taught = self->n_filtered = 0;
-    self->next_answer = (gint64)self->schedule.first_answer;
+    self->n_taught -= self->n_fed;
+    self->next_due -= self->n_fed;
+    self->n_fed = self->n_centred = self->n_filtered = self->n_fading = 0;
+}
+
+/* Starts a new signal, and its schedule, from the model. No answer may be awaited. */
+static void start_afresh(EffcodeAudioStream *self)
+{
+    restart(self);
+    ec_convolver_cue(self->convolver, ec_teacher_recall(self->teacher), 0, 0);
+    GQueue spent = ec_convolver_take_spent(self->convolver);
+    ec_changes_clear(&spent);
+    publish(self);
+    self->is_centred = FALSE;
+    self->n_taught = 0;
+    self->next_due = (gint64)(self->schedule.first_answer + self->schedule.look_ahead);
 }
 
 static void allocate_signals(EffcodeAudioStream *self, const EcFilterBank *filters)
 {
     const EcSchedule *schedule = &self->schedule;
     const gsize batch = ec_convolver_get_batch(self->convolver);
+    /* A second's input at a time fits. */
+    const gsize most_ready = schedule->latency + MAX(batch, self->input.rate);
 
     self->n_kept =
-        MAX(schedule->history, schedule->look_ahead + ec_convolver_get_reach(self->convolver));
-    self->n_kept = MAX(self->n_kept, OFFSET_PERIOD);
+        MAX(schedule->look_ahead + ec_convolver_get_reach(self->convolver), OFFSET_PERIOD);
+    if (!schedule->has_lessons_apart)
+        self->n_kept = MAX(self->n_kept, schedule->history);
     self->history = ec_backlog_new(filters->n_inputs, 2 * self->n_kept + batch);
     for (guint i = 0; i <= self->n_stages; i++)
         self->queues[i] =
             ec_backlog_new(i == 0 ? filters->n_outputs : self->stages[i - 1]->n_outputs,
-                           i == self->n_stages ? 2 * (schedule->latency + batch) : batch);
+                           i == self->n_stages ? 2 * most_ready : batch);
 }
 
 EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError **error)
 {
     g_autoptr(EffcodeAudioStream) self = g_new(EffcodeAudioStream, 1);
-    *self = (EffcodeAudioStream){.kind = setup->kind,
-                                 .save = setup->save,
-                                 .publish = setup->publish,
+    *self = (EffcodeAudioStream){.publish = setup->publish,
                                  .owner = setup->owner,
-                                 .params = setup->params,
+                                 .learns = setup->params.learn,
                                  .input = setup->input,
-                                 .workers = setup->workers,
-                                 .learner = setup->learner,
-                                 .has_model = setup->has_model};
+                                 .workers = ec_choose_stream_workers(setup->input, setup->workers),
+                                 .learner = setup->learner};
     for (guint i = 0; i < EC_MAX_STAGES; i++) {
         if (setup->stages[i] != NULL)
             self->stages[self->n_stages++] = setup->stages[i];
@@ -150,15 +163,19 @@ EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError 
     for (guint i = 0; i < filters->n_inputs; i++)
         self->channels[i] = setup->channels != NULL ? setup->channels[i] : i;
     self->convolver = ec_convolver_new(&self->schedule, filters, self->workers);
+    self->teacher =
+        ec_teacher_new(setup, &self->schedule, self->convolver, filters->n_inputs, error);
+    if (self->teacher == NULL)
+        return NULL;
     allocate_signals(self, filters);
-    restart(self);
+    start_afresh(self);
     return g_steal_pointer(&self);
 }
 
 void ec_audio_stream_free(EffcodeAudioStream *self)
 {
+    g_clear_pointer(&self->teacher, ec_teacher_free);
     g_clear_pointer(&self->convolver, ec_convolver_free);
-    g_clear_pointer(&self->cues, g_array_unref);
     ec_learner_free(self->learner);
     for (guint i = 0; i < self->n_stages; i++)
         self->stages[i]->class->free(self->stages[i]);
@@ -223,6 +240,21 @@ static void run_transfer(EcTask task, Transfer transfer)
                       ec_count_tiles(planar.columns, EC_TILE), planar.rows * planar.columns);
 }
 
+static gsize count_offset_fade(const EffcodeAudioStream *self)
+{
+    return (gsize)(OFFSET_FADE * self->input.rate);
+}
+
+/* Puts back a falling share of the offsets that were just found, as a step would click. */
+static void fade_offsets(EffcodeAudioStream *self, EffcodeMatrix frames)
+{
+    for (gsize t = 0; t < frames.columns && self->n_fading > 0; t++) {
+        const float share = (float)self->n_fading-- / (float)count_offset_fade(self);
+        for (gsize row = 0; row < frames.rows; row++)
+            effcode_matrix_row(frames, row)[t] += share * self->new_offsets[row];
+    }
+}
+
 /* Appends as many of the frames as the history has room for, and returns that number. It moves only
  * when it is full, so where a frame lies in memory depends on its time alone. */
 static gsize take_input(EffcodeAudioStream *self, const float *frames, gsize n_frames)
@@ -233,8 +265,11 @@ static gsize take_input(EffcodeAudioStream *self, const float *frames, gsize n_f
         ec_backlog_reserve(history, 1, self->workers);
     }
     n_frames = MIN(n_frames, ec_backlog_get_room(history));
-    run_transfer(gather_tile, (Transfer){self, ec_backlog_reserve(history, n_frames, self->workers),
-                                         .from = frames});
+    const EffcodeMatrix taken = ec_backlog_reserve(history, n_frames, self->workers);
+    run_transfer(gather_tile, (Transfer){self, taken, .from = frames});
+    if (self->schedule.has_lessons_apart)
+        ec_teacher_hear(self->teacher, taken);
+    fade_offsets(self, taken);
     history->length += n_frames;
     self->n_fed += (gint64)n_frames;
     return n_frames;
@@ -254,66 +289,79 @@ gsize effcode_audio_stream_read(EffcodeAudioStream *self, float *frames, gsize m
 /* Learning */
 
 /* Looks for DC offsets before a signal's first lesson, and then before each that comes at least
- * OFFSET_PERIOD later. */
-static void centre(EffcodeAudioStream *self)
+ * OFFSET_PERIOD later. Writes those that it finds. */
+static void centre(EffcodeAudioStream *self, float *found)
 {
     const gsize n_new = self->n_fed - self->n_centred;
-    if (self->n_centred > 0 && n_new < OFFSET_PERIOD)
+    if (self->is_centred && n_new < OFFSET_PERIOD)
         return;
-    if (ec_remove_offsets(ec_backlog_view(&self->history), MIN(n_new, self->history.length),
-                          self->offsets, self->workers))
-        ec_convolver_forget_input(self->convolver);
+    self->is_centred = TRUE;
     self->n_centred = self->n_fed;
-}
-
-static void clear_cue(gpointer cue)
-{
-    ec_filter_bank_unref(((EcCue *)cue)->filters);
-}
-
-/* Gives a lesson whose answer makes the output from `start` up to `end`. */
-static void teach(EffcodeAudioStream *self, gint64 start, gint64 end)
-{
-    const gsize length = MIN(self->history.length, self->schedule.history);
-    const gint64 origin = self->n_fed - (gint64)length;
-    const EcLesson lesson = {
-        .samples = effcode_matrix_columns(ec_backlog_view(&self->history),
-                                          self->history.length - length, length),
-        .n_new = self->n_fed - MAX(self->n_taught, origin),
-        .first_used = start - origin,
-        .n_used = end - start,
-        .most_lead = self->schedule.lead,
-    };
-    GArray *cues = g_array_new(FALSE, FALSE, sizeof(EcCue));
-    g_array_set_clear_func(cues, clear_cue);
-
-    self->learner->class->learn(self->learner, &lesson, cues);
-    self->n_taught = self->n_fed;
-    self->has_model |= cues->len > 0;
-    self->cues = cues;
-    self->origin = origin;
-}
-
-static void take_answer(EffcodeAudioStream *self)
-{
-    g_autoptr(GArray) cues = g_steal_pointer(&self->cues);
-    const gint64 origin = self->origin;
-    if (cues == NULL)
+    if (!ec_find_offsets(ec_backlog_view_latest(&self->history, n_new), found, self->workers))
         return;
-    publish(self);
-    for (guint i = 0; i < cues->len; i++) {
-        const EcCue *cue = &g_array_index(cues, EcCue, i);
-        ec_convolver_cue(self->convolver, cue->filters,
-                         MAX(origin + (gint64)cue->start, self->n_filtered), cue->fade);
+
+    for (gsize row = 0; row < self->history.store.rows; row++)
+        self->offsets[row] += self->new_offsets[row] = found[row];
+    if (self->schedule.is_short) {
+        self->n_fading = count_offset_fade(self);
+    } else {
+        ec_subtract_offsets(ec_backlog_view(&self->history), found, self->workers);
+        ec_convolver_forget_input(self->convolver);
     }
+}
+
+/* Where the output of the answer that is next due starts. */
+static gint64 locate_next_answer(const EffcodeAudioStream *self)
+{
+    const gint64 start = self->next_due - (gint64)self->schedule.look_ahead;
+    return (gint64)ec_round_up(MAX(start, 0), self->schedule.block);
+}
+
+/* Begins a lesson whose answer makes `n_used` frames of output from `start` on. */
+static void begin_lesson(EffcodeAudioStream *self, gint64 start, gsize n_used)
+{
+    EcAssignment assignment = {
+        .samples = ec_backlog_view_latest(&self->history, self->schedule.history),
+        .learns = self->learns,
+        .first_used = start - self->n_fed,
+        .n_used = n_used,
+        .spent = ec_convolver_take_spent(self->convolver),
+    };
+    assignment.n_new = MIN((gsize)(self->n_fed - self->n_taught), assignment.samples.columns);
+    centre(self, assignment.offsets);
+    self->n_taught = self->n_fed;
+    ec_teacher_begin(self->teacher, &assignment);
+}
+
+static void begin_lesson_if_due(EffcodeAudioStream *self)
+{
+    if (self->n_fed == self->next_due - (gint64)self->schedule.reaction &&
+        !ec_teacher_is_busy(self->teacher))
+        begin_lesson(self, locate_next_answer(self), self->schedule.period);
+}
+
+static void take_answer(EffcodeAudioStream *self, gboolean wait)
+{
+    GQueue *changes = ec_teacher_collect(self->teacher, wait);
+    if (changes == NULL)
+        return;
+    ec_convolver_cue(self->convolver, changes, self->n_taught, self->n_filtered);
+    publish(self);
+}
+
+static void take_answer_if_due(EffcodeAudioStream *self)
+{
+    if (self->n_fed >= self->n_taught + (gint64)self->schedule.reaction)
+        take_answer(self, FALSE);
 }
 
 static gboolean is_worth_a_last_lesson(const EffcodeAudioStream *self)
 {
     const gint64 n_new = self->n_fed - self->n_taught;
-    if (!self->params.learn || n_new == 0)
+    if (!self->learns || n_new == 0 || self->n_fed == 0)
         return FALSE;
-    return !self->has_model || (self->n_taught == 0 && self->schedule.first_answer == 0) ||
+    return !ec_teacher_has_model(self->teacher) ||
+           (self->n_taught == 0 && self->schedule.first_answer == 0) ||
            (double)n_new >= WORTH_A_LESSON * (double)self->schedule.period;
 }
 
@@ -344,8 +392,9 @@ static void filter_up_to(EffcodeAudioStream *self, gint64 end)
     while (self->n_filtered < end) {
         const gsize n_frames =
             MIN((gsize)(end - self->n_filtered), ec_convolver_get_batch(self->convolver));
-        ec_convolver_run(self->convolver, ec_backlog_view(&self->history),
-                         self->n_fed - (gint64)self->history.length,
+        const EcExcerpt input = {ec_backlog_view(&self->history),
+                                 self->n_fed - (gint64)self->history.length};
+        ec_convolver_run(self->convolver, input,
                          ec_backlog_reserve(&self->queues[0], n_frames, self->workers),
                          self->n_filtered);
         self->queues[0].length += n_frames;
@@ -359,51 +408,58 @@ static void filter_what_is_due(EffcodeAudioStream *self)
 {
     const gint64 block = (gint64)self->schedule.block;
     const gint64 covered = (self->n_fed - (gint64)self->schedule.lead) / block * block;
-    filter_up_to(self, MIN(covered, self->next_answer));
-}
-
-static void begin_lesson(EffcodeAudioStream *self)
-{
-    centre(self);
-    if (self->params.learn)
-        teach(self, self->next_answer, self->next_answer + (gint64)self->schedule.period);
+    filter_up_to(self, MIN(covered, locate_next_answer(self)));
 }
 
 void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gsize n_frames)
 {
     const EcFloatMode mode = ec_flush_subnormals();
     while (n_frames > 0) {
-        const gint64 due = self->next_answer + (gint64)self->schedule.look_ahead;
-        const gint64 lesson = due - (gint64)self->schedule.reaction;
-        const gint64 next = self->n_fed < lesson ? lesson : due;
-        const gsize n_taken = take_input(self, frames, MIN(n_frames, (gsize)(next - self->n_fed)));
+        const gint64 lesson = self->next_due - (gint64)self->schedule.reaction;
+        const gint64 pause = self->n_fed < lesson ? lesson : self->next_due;
+        take_answer_if_due(self); /* a late one */
+        const gsize n_taken = take_input(self, frames, MIN(n_frames, (gsize)(pause - self->n_fed)));
         frames += n_taken * self->input.n_channels;
         n_frames -= n_taken;
         filter_what_is_due(self);
-        if (self->n_fed == lesson)
-            begin_lesson(self);
-        if (self->n_fed == due) {
-            take_answer(self);
-            self->next_answer += (gint64)self->schedule.period;
+        begin_lesson_if_due(self);
+        if (self->n_fed == self->next_due) {
+            take_answer_if_due(self);
+            self->next_due += (gint64)self->schedule.period;
             filter_what_is_due(self);
-            if (self->schedule.reaction == self->schedule.period)
-                begin_lesson(self);
+            begin_lesson_if_due(self);
         }
     }
     ec_float_mode_set(mode);
 }
 
+static void filter_the_rest(EffcodeAudioStream *self)
+{
+    filter_up_to(self, self->n_fed);
+    finish(self, TRUE);
+}
+
 void effcode_audio_stream_drain(EffcodeAudioStream *self)
 {
     const EcFloatMode mode = ec_flush_subnormals();
-    take_answer(self);
+    take_answer(self, TRUE);
     if (is_worth_a_last_lesson(self)) {
-        centre(self);
-        teach(self, self->n_filtered, self->n_fed);
-        take_answer(self);
+        begin_lesson(self, self->n_filtered, self->n_fed - self->n_filtered);
+        take_answer(self, TRUE);
     }
-    filter_up_to(self, self->n_fed);
-    finish(self, TRUE);
+    filter_the_rest(self);
+    start_afresh(self);
+    ec_float_mode_set(mode);
+}
+
+void effcode_audio_stream_interrupt(EffcodeAudioStream *self)
+{
+    if (!self->schedule.has_lessons_apart) {
+        effcode_audio_stream_drain(self);
+        return;
+    }
+    const EcFloatMode mode = ec_flush_subnormals();
+    filter_the_rest(self);
     restart(self);
     ec_float_mode_set(mode);
 }
@@ -411,20 +467,24 @@ void effcode_audio_stream_drain(EffcodeAudioStream *self)
 void effcode_audio_stream_flush(EffcodeAudioStream *self)
 {
     ec_backlog_drop(get_output(self), get_output(self)->length);
-    restart(self);
+    if (self->schedule.has_lessons_apart)
+        restart(self);
+    else
+        start_afresh(self);
 }
 
 void effcode_audio_stream_reset(EffcodeAudioStream *self)
 {
-    self->learner->class->reset(self->learner);
-    self->has_model = FALSE;
+    take_answer(self, TRUE);
+    ec_teacher_forget(self->teacher);
     memset(self->offsets, 0, sizeof self->offsets);
-    effcode_audio_stream_flush(self);
+    ec_backlog_drop(get_output(self), get_output(self)->length);
+    start_afresh(self);
 }
 
 void effcode_audio_stream_set_learn(EffcodeAudioStream *self, gboolean learn)
 {
-    self->params.learn = learn;
+    self->learns = learn;
 }
 
 /* Model files */
@@ -439,26 +499,16 @@ void ec_audio_stream_store_filters(EcModelFile *file, const EcFilterBank *filter
 
 gboolean effcode_audio_stream_has_model(const EffcodeAudioStream *self)
 {
-    return self->has_model;
+    return ec_teacher_has_model(self->teacher);
 }
 
 gboolean effcode_audio_stream_save(const EffcodeAudioStream *self, const char *path, GError **error)
 {
-    if (!self->has_model) {
+    g_autoptr(EcModelFile) file = ec_teacher_copy_model(self->teacher);
+    if (file == NULL)
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
                     "There is no model to save: nothing has been learned yet");
-        return FALSE;
-    }
-    g_autoptr(EcModelFile) file = ec_model_file_new(self->kind);
-    g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
-    ec_model_file_set_count(file, "rate", self->input.rate);
-    ec_model_file_set_count(file, "channels", self->input.n_channels);
-    ec_model_file_set_double(file, "memory", self->params.memory);
-    ec_audio_stream_store_filters(file, filters);
-    if (self->save != NULL)
-        self->save(self->owner, file);
-    self->learner->class->save(self->learner, file);
-    return ec_model_file_save(file, path, error);
+    return file != NULL && ec_model_file_save(file, path, error);
 }
 
 EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inputs, guint rate,

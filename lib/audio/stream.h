@@ -16,7 +16,7 @@ typedef struct {
     EffcodeAudioParams params;
     EffcodeAudioInput input;
     const guint *channels; /* the input channel for each input of the filters; NULL is all */
-    EcWorkers *workers;    /* must outlive the stream */
+    EcWorkers *workers;    /* the learner's; must outlive the stream */
     EcLearner *learner;
     gboolean has_model;             /* the learner starts from a model file */
     EcStage *stages[EC_MAX_STAGES]; /* in order; any may be NULL */
@@ -24,8 +24,17 @@ typedef struct {
     void (*save)(gconstpointer owner, EcModelFile *file);
     /* Lets the owner copy what it shows of the learner, as EcLearnerClass.publish. May be NULL. */
     void (*publish)(gpointer owner);
+    /* Shows the owner each lesson after the learner, on its thread, even with learning off. May be
+     * NULL. */
+    void (*review)(gpointer owner, const EcLesson *lesson, gboolean has_new_filters);
     gpointer owner;
 } EcAudioStreamSetup;
+
+/* The workers for a stream's own loops and its stages. In real time the learner has them all. */
+static inline EcWorkers *ec_choose_stream_workers(EffcodeAudioInput input, EcWorkers *workers)
+{
+    return input.real_time ? NULL : workers;
+}
 
 /* Call this first: everything else here takes the settings and the input to be valid. */
 gboolean ec_audio_params_check(const EffcodeAudioParams *params, EffcodeAudioInput input,

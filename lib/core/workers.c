@@ -96,11 +96,15 @@ void ec_workers_free(EcWorkers *self)
 
 guint ec_workers_count(const EcWorkers *self)
 {
-    return self->n_helpers + 1;
+    return self != NULL ? self->n_helpers + 1 : 1;
 }
 
 void ec_workers_run(EcWorkers *self, EcTask task, gpointer job, gsize n_items)
 {
+    if (self == NULL) {
+        take_items(&(EcWorkers){.job = job, .n_items = n_items}, task, 0);
+        return;
+    }
     g_mutex_lock(&self->lock);
     self->job = job;
     self->n_items = n_items;

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+/* NULL stands for the calling thread alone. */
 typedef struct EcWorkers EcWorkers;
 
 /* Does one item of a loop. `worker` is below ec_workers_count(), and no two items run at once with

@@ -14,6 +14,13 @@ GST_DEBUG_CATEGORY_EXTERN(ec_debug);
 /* Samples that are converted, or put in a buffer, at once: they stay in the cache. */
 #define PIECE 32768
 
+/* In real time the output buffers come from a pool. It starts with half a second of them. */
+#define POOLED_BUFFERS_PER_SECOND 40
+#define LEAST_POOLED_BUFFERS 20
+
+/* From this latency on, a break is left in the signal. Ending it there would cost a lesson. */
+#define SPLICING_LATENCY GST_SECOND
+
 enum {
     PROP_LATENCY = EC_LEARNING_N_PROPERTIES,
 };
@@ -30,7 +37,10 @@ typedef struct {
     EcAudioFormat out;
     GstAudioConverter *to_floats;
     GstAudioConverter *from_floats;
-    float *floats; /* [PIECE] */
+    gboolean is_in_real_time;
+    GstBufferPool *pool; /* NULL unless it is */
+    gsize most_frames;   /* in an output buffer */
+    float *floats;       /* [PIECE] */
     EcTimeline timeline;
     EcMeter meter;
     gboolean has_clipped;
@@ -105,25 +115,37 @@ static void warn_of_clipping(EcAudioFilter *self, gsize n_samples)
                             (NULL));
 }
 
+static GstBuffer *new_buffer(const EcAudioFilterPrivate *priv, gsize n_frames)
+{
+    const gsize size = n_frames * ec_audio_format_get_frame_size(&priv->out);
+    GstBuffer *buffer = NULL;
+    if (priv->pool == NULL ||
+        gst_buffer_pool_acquire_buffer(priv->pool, &buffer, NULL) != GST_FLOW_OK)
+        return gst_buffer_new_allocate(NULL, size, NULL);
+    gst_buffer_set_size(buffer, (gssize)size);
+    return buffer;
+}
+
 /* A buffer of up to `n_frames` > 0, read from the stream, or silent if this is a gap. */
 static GstBuffer *make_output(EcAudioFilter *self, gsize n_frames, gboolean gap)
 {
     EcAudioFilterPrivate *priv = get_private(self);
     const guint n_channels = priv->out.n_channels;
     const guint64 to_message = count_to_message(self);
-    n_frames = ec_timeline_get_span(&priv->timeline, MIN(n_frames, PIECE / n_channels));
+    n_frames = ec_timeline_get_span(&priv->timeline, MIN(n_frames, priv->most_frames));
     n_frames = to_message > 0 ? MIN(n_frames, to_message) : n_frames;
 
-    const gsize size = n_frames * ec_audio_format_get_frame_size(&priv->out);
-    gpointer samples = g_malloc(size);
     if (gap)
         memset(priv->floats, 0, n_frames * n_channels * sizeof(float));
     else
         effcode_audio_stream_read(priv->stream, priv->floats, n_frames);
     warn_of_clipping(self, n_frames * n_channels);
-    ec_convert_samples(priv->from_floats, priv->floats, samples, n_frames * n_channels);
 
-    GstBuffer *buffer = gst_buffer_new_wrapped(samples, size);
+    GstBuffer *buffer = new_buffer(priv, n_frames);
+    GstMapInfo map;
+    gst_buffer_map(buffer, &map, GST_MAP_WRITE);
+    ec_convert_samples(priv->from_floats, priv->floats, map.data, n_frames * n_channels);
+    gst_buffer_unmap(buffer, &map);
     ec_timeline_leave(&priv->timeline, buffer, n_frames);
     if (gap)
         GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_GAP);
@@ -159,13 +181,16 @@ static GstFlowReturn push_all(EcAudioFilter *self, gboolean gap)
 }
 
 /* Ends the signal, and pushes what the stream held back. */
-static GstFlowReturn drain(EcAudioFilter *self)
+static GstFlowReturn drain(EcAudioFilter *self, gboolean is_final)
 {
     EcAudioFilterPrivate *priv = get_private(self);
     if (priv->stream == NULL)
         return GST_FLOW_OK;
     sync_properties(self);
-    effcode_audio_stream_drain(priv->stream);
+    if (is_final)
+        effcode_audio_stream_drain(priv->stream);
+    else
+        effcode_audio_stream_interrupt(priv->stream);
     sync_properties(self);
     return push_all(self, FALSE);
 }
@@ -192,7 +217,7 @@ static GstFlowReturn feed(EcAudioFilter *self, GstBuffer *buffer, gsize n_frames
     }
     gst_buffer_unmap(buffer, &map);
     sync_properties(self);
-    ec_learning_advance(&priv->learning, GST_ELEMENT(self), save_model);
+    ec_learning_advance(&priv->learning);
     return GST_FLOW_OK;
 }
 
@@ -212,8 +237,9 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean is_dis
 
     const gsize n_frames = gst_buffer_get_size(buffer) / ec_audio_format_get_frame_size(&priv->in);
     const gboolean gap = GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP);
-    if (gap || GST_BUFFER_IS_DISCONT(buffer))
-        flow = drain(self);
+    if (gap ||
+        (ec_timeline_is_broken_by(&priv->timeline, buffer) && priv->held_back < SPLICING_LATENCY))
+        flow = drain(self, FALSE);
     if (flow != GST_FLOW_OK || n_frames == 0)
         return flow;
     ec_timeline_enter(&priv->timeline, buffer, n_frames);
@@ -248,7 +274,7 @@ static void close_stream(EcAudioFilter *self)
     EcAudioFilterPrivate *priv = get_private(self);
     if (priv->stream == NULL)
         return;
-    ec_learning_save(&priv->learning, GST_ELEMENT(self), save_model);
+    ec_learning_end_saving(&priv->learning);
     EC_AUDIO_FILTER_GET_CLASS(self)->close(self);
     priv->stream = NULL;
     priv->meter = (EcMeter){0};
@@ -257,9 +283,10 @@ static void close_stream(EcAudioFilter *self)
 static gboolean open_stream(EcAudioFilter *self)
 {
     EcAudioFilterPrivate *priv = get_private(self);
+    GstPad *pad = GST_BASE_TRANSFORM_SINK_PAD(self);
     const EffcodeAudioInput input = {priv->in.rate, priv->in.n_channels,
-                                     .live =
-                                         !ec_upstream_is_a_file(GST_BASE_TRANSFORM_SINK_PAD(self))};
+                                     .live = !ec_upstream_is_a_file(pad),
+                                     .real_time = ec_upstream_is_live(pad)};
     GST_OBJECT_LOCK(self);
     const EcLearningSettings *settings = &priv->learning.settings;
     const EffcodeAudioParams params = {.learn = settings->learn,
@@ -278,7 +305,12 @@ static gboolean open_stream(EcAudioFilter *self)
         priv->has_refused = TRUE;
         return FALSE;
     }
-    GST_INFO_OBJECT(self, "upstream is %s", input.live ? "live or a pipe" : "a file");
+    GST_INFO_OBJECT(self, "upstream is %s",
+                    input.real_time ? "live"
+                    : input.live    ? "a pipe"
+                                    : "a file");
+    priv->is_in_real_time = input.real_time;
+    ec_learning_begin_saving(&priv->learning, GST_ELEMENT(self), save_model);
     ec_timeline_reset(&priv->timeline, input.rate);
     announce_latency(self);
     return TRUE;
@@ -338,12 +370,35 @@ static GstCaps *fixate_caps(GstBaseTransform *base, G_GNUC_UNUSED GstPadDirectio
     return chosen;
 }
 
+static void close_pool(EcAudioFilterPrivate *priv)
+{
+    if (priv->pool != NULL)
+        gst_buffer_pool_set_active(priv->pool, FALSE);
+    gst_clear_object(&priv->pool);
+}
+
+static void open_pool(EcAudioFilterPrivate *priv, GstCaps *caps)
+{
+    priv->most_frames = CLAMP(priv->out.rate / POOLED_BUFFERS_PER_SECOND, 1, priv->most_frames);
+    priv->pool = gst_buffer_pool_new();
+    GstStructure *config = gst_buffer_pool_get_config(priv->pool);
+    gst_buffer_pool_config_set_params(
+        config, caps, priv->most_frames * ec_audio_format_get_frame_size(&priv->out),
+        LEAST_POOLED_BUFFERS, 0);
+    gst_buffer_pool_set_config(priv->pool, config);
+    gst_buffer_pool_set_active(priv->pool, TRUE);
+}
+
 static gboolean set_caps(GstBaseTransform *base, G_GNUC_UNUSED GstCaps *in, GstCaps *out)
 {
     EcAudioFilterPrivate *priv = get_private(base);
     if (!ec_audio_format_parse(&priv->out, out))
         return FALSE;
     replace_converter(&priv->from_floats, GST_AUDIO_FORMAT_F32, priv->out.sample->format);
+    priv->most_frames = PIECE / priv->out.n_channels;
+    close_pool(priv);
+    if (priv->is_in_real_time)
+        open_pool(priv, out);
     return TRUE;
 }
 
@@ -398,7 +453,8 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
     EcAudioFilter *self = EC_AUDIO_FILTER(base);
     EcAudioFilterPrivate *priv = get_private(self);
     const GstEventType type = GST_EVENT_TYPE(event);
-    const GstFlowReturn flow = ends_the_signal(base, event) ? drain(self) : GST_FLOW_OK;
+    const gboolean is_final = type == GST_EVENT_EOS || type == GST_EVENT_STREAM_GROUP_DONE;
+    const GstFlowReturn flow = ends_the_signal(base, event) ? drain(self, is_final) : GST_FLOW_OK;
 
     /* No later buffer is left to carry a failure upstream. */
     if (type == GST_EVENT_EOS && flow <= GST_FLOW_NOT_NEGOTIATED)
@@ -410,7 +466,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
     if (type == GST_EVENT_EOS && priv->meter.n_frames > 0)
         post_levels(self);
     if (type == GST_EVENT_EOS)
-        ec_learning_save(&priv->learning, GST_ELEMENT(self), save_model);
+        ec_learning_save(&priv->learning);
     if (type == GST_EVENT_FLUSH_STOP && priv->stream != NULL) {
         effcode_audio_stream_flush(priv->stream);
         ec_timeline_reset(&priv->timeline, priv->in.rate);
@@ -459,7 +515,7 @@ static gboolean stop(GstBaseTransform *base)
 {
     EcAudioFilterPrivate *priv = get_private(base);
     close_stream(EC_AUDIO_FILTER(base));
-    ec_timeline_reset(&priv->timeline, 0);
+    close_pool(priv);
     g_clear_pointer(&priv->to_floats, gst_audio_converter_free);
     g_clear_pointer(&priv->from_floats, gst_audio_converter_free);
     GST_OBJECT_LOCK(base);
@@ -492,6 +548,7 @@ static void get_property(GObject *object, guint id, GValue *value, G_GNUC_UNUSED
 static void finalize(GObject *object)
 {
     ec_learning_clear(&get_private(object)->learning);
+    ec_timeline_clear(&get_private(object)->timeline);
     g_free(get_private(object)->floats);
     G_OBJECT_CLASS(ec_audio_filter_parent_class)->finalize(object);
 }
@@ -507,6 +564,7 @@ static void ec_audio_filter_init(EcAudioFilter *self)
     EcAudioFilterPrivate *priv = get_private(self);
     ec_learning_init(&priv->learning, get_defaults());
     priv->latency = effcode_audio_params_defaults().latency;
+    ec_timeline_init(&priv->timeline);
     priv->floats = g_new(float, PIECE);
     gst_base_transform_set_passthrough(GST_BASE_TRANSFORM(self), FALSE);
 }

@@ -3,10 +3,27 @@
 /* Nanoseconds by which two ways of rounding one time can differ. */
 #define ROUNDING 2
 
+/* Marks that fit before the queue has to grow: a second of small buffers. */
+#define USUAL_MARKS 1024
+
+void ec_timeline_init(EcTimeline *self)
+{
+    self->marks = gst_queue_array_new_for_struct(sizeof(EcTimeMark), USUAL_MARKS);
+    ec_timeline_reset(self, 0);
+}
+
+void ec_timeline_clear(EcTimeline *self)
+{
+    gst_queue_array_free(self->marks);
+}
+
 void ec_timeline_reset(EcTimeline *self, guint rate)
 {
-    g_queue_clear_full(&self->marks, g_free);
-    *self = (EcTimeline){.rate = rate, .current.time = GST_CLOCK_TIME_NONE, .discont = TRUE};
+    const EcTimeMark start = {.time = GST_CLOCK_TIME_NONE};
+    while (!gst_queue_array_is_empty(self->marks))
+        gst_queue_array_pop_head_struct(self->marks);
+    *self = (EcTimeline){
+        .rate = rate, .latest = start, .current = start, .marks = self->marks, .is_new = TRUE};
 }
 
 static GstClockTime get_time(const EcTimeline *self, const EcTimeMark *mark, guint64 frame)
@@ -16,36 +33,53 @@ static GstClockTime get_time(const EcTimeline *self, const EcTimeMark *mark, gui
     return mark->time + gst_util_uint64_scale(frame - mark->frame, GST_SECOND, self->rate);
 }
 
+static gboolean is_expected(const EcTimeline *self, GstClockTime time, GstClockTimeDiff tolerance)
+{
+    const GstClockTime expected = get_time(self, &self->latest, self->n_in);
+    return GST_CLOCK_TIME_IS_VALID(time) && GST_CLOCK_TIME_IS_VALID(expected) &&
+           ABS(GST_CLOCK_DIFF(expected, time)) <= tolerance;
+}
+
+gboolean ec_timeline_is_broken_by(const EcTimeline *self, const GstBuffer *buffer)
+{
+    return GST_BUFFER_IS_DISCONT(buffer) &&
+           !is_expected(self, GST_BUFFER_PTS(buffer),
+                        (GstClockTimeDiff)GST_SECOND / 2 / self->rate);
+}
+
 void ec_timeline_enter(EcTimeline *self, const GstBuffer *buffer, gsize n_frames)
 {
-    const EcTimeMark *last = self->marks.tail != NULL ? self->marks.tail->data : &self->current;
-    const GstClockTime expected = get_time(self, last, self->n_in);
-    const EcTimeMark mark = {self->n_in, GST_BUFFER_PTS(buffer)};
-
-    if (self->n_in == self->n_out) {
-        self->discont |= GST_BUFFER_IS_DISCONT(buffer);
-        if (self->discont && GST_BUFFER_OFFSET_IS_VALID(buffer))
-            self->offset = GST_BUFFER_OFFSET(buffer);
-    }
-    if (GST_CLOCK_TIME_IS_VALID(mark.time) &&
-        (!GST_CLOCK_TIME_IS_VALID(expected) ||
-         ABS(GST_CLOCK_DIFF(expected, mark.time)) > ROUNDING)) {
+    const gboolean is_stamped = GST_BUFFER_PTS_IS_VALID(buffer);
+    EcTimeMark mark = {
+        .frame = self->n_in,
+        .time = is_stamped ? GST_BUFFER_PTS(buffer) : get_time(self, &self->latest, self->n_in),
+        .discont = self->is_new || GST_BUFFER_IS_DISCONT(buffer),
+        .offset = GST_BUFFER_OFFSET(buffer),
+    };
+    if (mark.discont || (is_stamped && !is_expected(self, mark.time, ROUNDING))) {
+        self->latest = mark;
         if (self->n_in == self->n_out)
             self->current = mark;
         else
-            g_queue_push_tail(&self->marks, g_memdup2(&mark, sizeof mark));
+            gst_queue_array_push_tail_struct(self->marks, &mark);
     }
+    self->is_new = FALSE;
     self->n_in += n_frames;
 }
 
 gsize ec_timeline_get_span(const EcTimeline *self, gsize n_frames)
 {
-    const EcTimeMark *next = self->marks.head != NULL ? self->marks.head->data : NULL;
+    const EcTimeMark *next = gst_queue_array_peek_head_struct(self->marks);
     return next != NULL ? MIN(n_frames, next->frame - self->n_out) : n_frames;
 }
 
 void ec_timeline_leave(EcTimeline *self, GstBuffer *buffer, gsize n_frames)
 {
+    if (self->current.discont && self->current.frame == self->n_out) {
+        GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
+        if (self->current.offset != GST_BUFFER_OFFSET_NONE)
+            self->offset = self->current.offset;
+    }
     GST_BUFFER_PTS(buffer) = get_time(self, &self->current, self->n_out);
     self->n_out += n_frames;
     GST_BUFFER_DURATION(buffer) =
@@ -55,12 +89,7 @@ void ec_timeline_leave(EcTimeline *self, GstBuffer *buffer, gsize n_frames)
     GST_BUFFER_OFFSET(buffer) = self->offset;
     self->offset += n_frames;
     GST_BUFFER_OFFSET_END(buffer) = self->offset;
-    if (self->discont)
-        GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_DISCONT);
-    self->discont = FALSE;
 
-    if (ec_timeline_get_span(self, 1) == 0) {
-        g_autofree EcTimeMark *next = g_queue_pop_head(&self->marks);
-        self->current = *next;
-    }
+    if (ec_timeline_get_span(self, 1) == 0)
+        self->current = *(EcTimeMark *)gst_queue_array_pop_head_struct(self->marks);
 }

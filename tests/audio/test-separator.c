@@ -47,8 +47,8 @@ static EffcodeSeparatorParams params_for(gconstpointer method)
 static EffcodeSeparator *new_separator(const EffcodeSeparatorParams *params, guint n_channels)
 {
     g_autoptr(GError) error = NULL;
-    EffcodeSeparator *separator =
-        effcode_separator_new(params, (EffcodeAudioInput){RATE, n_channels, FALSE}, &error);
+    EffcodeSeparator *separator = effcode_separator_new(
+        params, (EffcodeAudioInput){.rate = RATE, .n_channels = n_channels}, &error);
     g_assert_no_error(error);
     return separator;
 }
@@ -316,7 +316,8 @@ static void assert_refused(EffcodeSeparatorParams params, guint rate, guint n_ch
     g_autoptr(GError) error = NULL;
     if (params.stream.memory == 0)
         params.stream.memory = 60;
-    g_assert_null(effcode_separator_new(&params, (EffcodeAudioInput){rate, n_channels, 0}, &error));
+    g_assert_null(effcode_separator_new(
+        &params, (EffcodeAudioInput){.rate = rate, .n_channels = n_channels}, &error));
     g_assert_error(error, EFFCODE_ERROR, code);
     test_assert_holds(error->message, reason);
 }
@@ -356,7 +357,7 @@ static void test_refusals(void)
 static void test_largest_input(void)
 {
     const EffcodeSeparatorParams params = params_for(GUINT_TO_POINTER(EFFCODE_SEPARATOR_SOBI));
-    const EffcodeAudioInput input = {EFFCODE_MAX_RATE, EFFCODE_MAX_CHANNELS, FALSE};
+    const EffcodeAudioInput input = {.rate = EFFCODE_MAX_RATE, .n_channels = EFFCODE_MAX_CHANNELS};
     g_autoptr(EffcodeSeparator) separator = effcode_separator_new(&params, input, NULL);
     g_assert_cmpuint(effcode_audio_stream_get_latency(effcode_separator_get_stream(separator)), <,
                      input.rate);

@@ -171,7 +171,7 @@ static Rig new_rig(const Scenario *scenario, guint n_threads, gboolean learning)
 {
     Rig rig = {ec_workers_new(n_threads), new_recorder(scenario), NULL};
     EcAudioStreamSetup setup = {.params = effcode_audio_params_defaults(),
-                                .input = {RATE, N_INPUTS, FALSE},
+                                .input = {.rate = RATE, .n_channels = N_INPUTS},
                                 .workers = rig.workers,
                                 .learner = &rig.recorder->learner};
     setup.params.latency = scenario->latency;

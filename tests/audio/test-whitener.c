@@ -27,7 +27,8 @@ static EffcodeWhitenerParams settings(EffcodeWhitenerMethod method, double laten
 
 static EffcodeWhitener *create(EffcodeWhitenerParams params, guint n_channels, GError **error)
 {
-    return effcode_whitener_new(&params, (EffcodeAudioInput){RATE, n_channels, FALSE}, error);
+    return effcode_whitener_new(&params,
+                                (EffcodeAudioInput){.rate = RATE, .n_channels = n_channels}, error);
 }
 
 static EffcodeMatrix run(EffcodeWhitenerParams params, EffcodeMatrix input, gsize piece)

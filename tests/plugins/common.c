@@ -50,8 +50,8 @@ EffcodeMatrix test_library_result(EffcodeMatrix mics)
 {
     EffcodeSeparatorParams params = effcode_separator_defaults();
     params.method = EFFCODE_SEPARATOR_SOBI;
-    g_autoptr(EffcodeSeparator) separator =
-        effcode_separator_new(&params, (EffcodeAudioInput){RATE, mics.rows, FALSE}, NULL);
+    g_autoptr(EffcodeSeparator) separator = effcode_separator_new(
+        &params, (EffcodeAudioInput){.rate = RATE, .n_channels = mics.rows}, NULL);
     return test_run_stream(effcode_separator_get_stream(separator), mics, 0);
 }
 

@@ -1,4 +1,4 @@
-/* The elements alone, in a harness, which stands for a live source. */
+/* The elements alone, in a harness, which stands for a pipe unless it is told to be live. */
 #define GLIB_DISABLE_DEPRECATION_WARNINGS /* for GValueArray */
 
 #include <effcode/separator.h>
@@ -37,6 +37,7 @@ G_GNUC_PRINTF(1, 2) static Bench new_bench(const char *format, ...)
                    .mics = test_recording(2, 4 * RATE)};
     gst_element_set_bus(bench.element, bench.bus);
     bench.harness = gst_harness_new_with_element(bench.element, "sink", "src");
+    gst_harness_set_live(bench.harness, FALSE);
     gst_harness_set_src_caps_str(bench.harness, STEREO);
     return bench;
 }
@@ -192,7 +193,8 @@ static void test_saving(gconstpointer element)
         g_auto(Bench) bench = new_bench("%s save-model=\"%s\"", (const char *)element, path);
         g_object_set(bench.element, "save-interval", 0.0, NULL);
         push(&bench, 0, 2 * RATE, 0);
-        g_assert_cmpint(g_remove(path), ==, 0);
+        while (g_remove(path) != 0)
+            g_usleep(1000);
     } /* which stops without EOS */
 
     g_auto(Bench) bench = new_bench("%s model=\"%s\" learn=false", (const char *)element, path);

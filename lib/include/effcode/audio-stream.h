@@ -8,7 +8,8 @@
  * Samples are interleaved floats with full scale at 1. NaN, infinite ones and those past 2^24 count
  * as zero. An evident DC offset is taken off the input.
  *
- * Thread safety: one thread at a time per stream. Streams are independent of each other. */
+ * Thread safety: one thread at a time per stream, but another may save it meanwhile. Streams are
+ * independent of each other. */
 #pragma once
 
 #include <effcode/api.h>
@@ -26,6 +27,10 @@ typedef struct {
     guint rate; /* Hz */
     guint n_channels;
     gboolean live; /* from a device or a pipe, not from a file */
+    /* It comes at the pace of a clock, and cannot be kept waiting. Learning then runs on another
+     * thread, and feeding, reading, interrupting and flushing neither wait for it nor allocate. An
+     * update that comes late takes effect late; if none does, the output is what it is without. */
+    gboolean real_time;
 } EffcodeAudioInput;
 
 /* The settings that every audio learner has. */
@@ -59,9 +64,13 @@ EFFCODE_API gsize effcode_audio_stream_get_ready(const EffcodeAudioStream *self)
 EFFCODE_API gsize effcode_audio_stream_read(EffcodeAudioStream *self, float *frames,
                                             gsize max_frames);
 
-/* Ends the signal: all that was fed becomes ready. What is fed next starts a new signal, under the
- * model learned so far. */
+/* Ends the signal: learns from the last of it, and all that was fed becomes ready. What is fed next
+ * starts a new signal, under the model learned so far. */
 EFFCODE_API void effcode_audio_stream_drain(EffcodeAudioStream *self);
+
+/* As effcode_audio_stream_drain(), for a break after which more will come. With a short latency,
+ * and in real time, learning goes on across it at its own pace. */
+EFFCODE_API void effcode_audio_stream_interrupt(EffcodeAudioStream *self);
 
 /* Drops the signal, ready or not, and keeps the model. For seeks. */
 EFFCODE_API void effcode_audio_stream_flush(EffcodeAudioStream *self);
