@@ -19,3 +19,4 @@ lib_sources += files(
 )
 subdir('room')
 subdir('talkers')
+subdir('sync')

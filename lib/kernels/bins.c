@@ -1,6 +1,6 @@
 #include "kernels/bins.h"
 
-#include "kernels/vec.h"
+#include "kernels/lanes.h"
 
 /* Added to a diagonal, relative to its mean: what single precision can still factorise. */
 #define LOADING 1e-6F
@@ -11,19 +11,6 @@
 
 /* A second sweep over the rows costs little beside the covariances. */
 #define N_SWEEPS 2
-
-#define EACH_LANE(lane) for (gsize lane = 0; lane < EC_BINS; lane += VEC_LANES)
-
-VEC_INLINE VecComplex get(const EcComplexBins *from, gsize lane)
-{
-    return (VecComplex){vec_load(from->re + lane), vec_load(from->im + lane)};
-}
-
-VEC_INLINE void put(EcComplexBins *to, gsize lane, VecComplex z)
-{
-    vec_store(to->re + lane, z.re);
-    vec_store(to->im + lane, z.im);
-}
 
 static void get_all(VecComplex *to, const EcComplexBins *from, gsize lane, gsize count)
 {

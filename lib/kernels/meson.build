@@ -4,6 +4,7 @@ lib_sources += files('cpu.c')
 kernel_sources = []
 kernel_sources += files('contrast.c', 'moments.c')
 kernel_sources += files('signal.c')
+kernel_sources += files('drift.c')
 kernel_sources += files('bins.c', 'rows.c', 'spline.c', 'variance.c')
 
 kernel_levels = {'baseline': []}

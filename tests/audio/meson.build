@@ -1,2 +1,3 @@
+lib_tests += ['audio/sync']
 lib_tests += ['audio/reference', 'audio/select', 'audio/separator', 'audio/stream']
 lib_tests += ['audio/gate', 'audio/instant', 'audio/reservoir', 'audio/whitener']

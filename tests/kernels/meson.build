@@ -1,2 +1,3 @@
+lib_tests += ['kernels/drift']
 lib_tests += ['kernels/signal']
 lib_tests += ['kernels/contrast', 'kernels/moments']
