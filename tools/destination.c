@@ -3,18 +3,12 @@
 #include <effcode/separator.h>
 
 #include "console.h"
+#include "names.h"
 #include "options.h"
-
-const char *name_extension(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot != NULL && strchr(dot, G_DIR_SEPARATOR) == NULL ? dot : "";
-}
 
 static char *default_folder(const char *input)
 {
-    g_autofree char *base = g_path_get_basename(g_str_equal(input, "-") ? "stdin" : input);
-    base[strlen(base) - strlen(name_extension(base))] = '\0';
+    g_autofree char *base = name_stem(input);
     return g_strconcat(base, "-separated" G_DIR_SEPARATOR_S, NULL);
 }
 
@@ -99,4 +93,42 @@ Tracks *destination_open(const Destination *self, Outputs *outputs, AudioInfo in
     }
     info.format = choose_format(self, info.format);
     return tracks_open(files, self->type, &info, error);
+}
+
+/* `channel` is -1 for the only source at that input. */
+static char *name_after(const Destination *self, const Outputs *outputs, const char *stem,
+                        int channel)
+{
+    g_autofree char *base =
+        channel < 0 ? g_strdup(stem) : g_strdup_printf("%s-channel-%d", stem, channel);
+    g_autofree char *path = g_build_filename(self->name, base, NULL);
+    g_autofree char *name = g_strconcat(path, ".wav", NULL);
+    return outputs_is_input(outputs, name) ? g_strconcat(path, "-separated.wav", NULL)
+                                           : g_steal_pointer(&name);
+}
+
+gboolean destination_check(const Destination *self, const Outputs *outputs,
+                           const char *const *namesakes, GError **error)
+{
+    if (!self->is_folder)
+        return outputs_check(outputs, self->name, error);
+    g_auto(GStrv) stems = namesakes != NULL ? name_distinct_stems(namesakes) : NULL;
+    for (guint i = 0; stems != NULL && stems[i] != NULL; i++) {
+        g_autofree char *name = name_after(self, outputs, stems[i], -1);
+        if (!outputs_check(outputs, name, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void destination_name_after(const Destination *self, const Outputs *outputs, Tracks *tracks,
+                            const char *const *inputs, const Origin *origins)
+{
+    const GPtrArray *files = tracks_get_files(tracks);
+    g_auto(GStrv) stems = name_distinct_stems(inputs);
+    for (guint i = 0; self->is_folder && i < files->len; i++) {
+        g_autofree char *name =
+            name_after(self, outputs, stems[origins[i].input], origins[i].channel);
+        output_rename(files->pdata[i], name);
+    }
 }

@@ -22,5 +22,17 @@ void destination_clear(Destination *self);
 Tracks *destination_open(const Destination *self, Outputs *outputs, AudioInfo info, int select,
                          GError **error);
 
-/* The extension of a file's name, from its dot on, or "". */
-const char *name_extension(const char *name);
+/* Refuses at once what would be refused after long work: the one file, or those in the folder that
+ * may be named after `namesakes`, which are inputs or NULL. */
+gboolean destination_check(const Destination *self, const Outputs *outputs,
+                           const char *const *namesakes, GError **error);
+
+/* Where a source has its own microphone. */
+typedef struct {
+    guint input;
+    int channel; /* as --mics counts, or -1 if no other source is at this input */
+} Origin;
+
+/* Names the files in a folder after `inputs`, given the origin of each. */
+void destination_name_after(const Destination *self, const Outputs *outputs, Tracks *tracks,
+                            const char *const *inputs, const Origin *origins);

@@ -19,6 +19,7 @@ effcode_command = executable(
     'media/media.c',
     'media/scene.c',
     'media/tracks.c',
+    'names.c',
     'options.c',
     'output.c',
     'progress.c',

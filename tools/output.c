@@ -130,8 +130,25 @@ static char *resolve(const char *name)
     return g_build_filename(realpath(folder, path) != NULL ? path : folder, base, NULL);
 }
 
+gboolean outputs_is_input(const Outputs *self, const char *name)
+{
+    struct stat file;
+    if (stat(name, &file) != 0)
+        return FALSE;
+    for (const char *const *input = self->inputs; *input != NULL; input++) {
+        if (is_same_file(*input, &file))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean check_place(const Outputs *self, const Output *output, GError **error)
 {
+    for (guint i = 0; i < self->files->len; i++) {
+        const Output *other = self->files->pdata[i];
+        if (other != output && g_str_equal(other->path, output->path))
+            return options_refuse(error, "'%s' is named for two outputs", output->name);
+    }
     struct stat existing;
     if (stat(output->path, &existing) != 0)
         return errno == ENOENT || output_fail(output, errno, error);
@@ -139,13 +156,25 @@ static gboolean check_place(const Outputs *self, const Output *output, GError **
     const char *objection = output->may_replace ? NULL : "exists; --force replaces it";
     if (!S_ISREG(existing.st_mode))
         objection = "is not a regular file; choose another name";
-    for (const char *const *input = self->inputs; *input != NULL; input++) {
-        if (is_same_file(*input, &existing))
-            objection = "is an input; choose another name for the output";
-    }
+    if (outputs_is_input(self, output->path))
+        objection = "is an input; choose another name for the output";
     if (objection != NULL)
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_EXIST, "'%s' %s", output->name, objection);
     return objection == NULL;
+}
+
+gboolean outputs_check(const Outputs *self, const char *name, GError **error)
+{
+    const Output output = {.name = (char *)name, .path = (char *)name, .may_replace = self->force};
+    return check_place(self, &output, error);
+}
+
+void output_rename(Output *output, const char *name)
+{
+    g_free(output->name);
+    g_free(output->path);
+    output->name = g_strdup(name);
+    output->path = resolve(name);
 }
 
 gboolean output_restart(Output *output, GError **error)
@@ -168,18 +197,9 @@ Output *outputs_add(Outputs *self, const char *name, const char *updates, GError
 {
     g_autofree char *updated = updates != NULL ? resolve(updates) : NULL;
     Output *output = g_new0(Output, 1);
-    output->name = g_strdup(name);
-    output->path = resolve(name);
+    output_rename(output, name);
     output->may_replace = self->force || g_strcmp0(output->path, updated) == 0;
     g_ptr_array_add(self->files, output);
-
-    for (guint i = 0; i + 1 < self->files->len; i++) {
-        const Output *other = self->files->pdata[i];
-        if (g_str_equal(other->path, output->path)) {
-            options_refuse(error, "'%s' is named for two outputs", name);
-            return NULL;
-        }
-    }
     return check_place(self, output, error) && output_restart(output, error) ? output : NULL;
 }
 

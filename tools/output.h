@@ -30,6 +30,14 @@ gboolean outputs_add_folder(Outputs *self, const char *name, GError **error);
  * `updates` is NULL, or a file that this one may replace even without `force`. */
 Output *outputs_add(Outputs *self, const char *name, const char *updates, GError **error);
 
+/* Checks that `name` could be added, as far as a file that is there goes. */
+gboolean outputs_check(const Outputs *self, const char *name, GError **error);
+
+gboolean outputs_is_input(const Outputs *self, const char *name);
+
+/* Gives `output` another name in the same folder. The commit checks it. */
+void output_rename(Output *output, const char *name);
+
 /* Gives `output` a new, empty draft. The old one goes; whoever has it open can still read it. */
 gboolean output_restart(Output *output, GError **error);
 

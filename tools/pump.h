@@ -8,8 +8,8 @@ typedef struct {
     EffcodeAudioStream *stream;
     /* Fills [max_frames, n_channels]. Returns how many frames, 0 at the end, or -1 on failure. */
     gssize (*read)(gpointer data, float *frames, gsize max_frames, GError **error);
-    /* Takes [n_frames, n_outputs]. */
-    gboolean (*write)(gpointer data, const float *frames, gsize n_frames, GError **error);
+    /* Takes [n_frames, n_outputs], which it may change. */
+    gboolean (*write)(gpointer data, float *frames, gsize n_frames, GError **error);
     gpointer data;
     /* Whether `read` and `write` each run on a thread of their own, beside the stream's work. */
     gboolean overlap;

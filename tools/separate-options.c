@@ -1,5 +1,7 @@
 #include "separate-options.h"
 
+#include "names.h"
+
 /* The options that are read from text once the whole line is parsed. */
 enum {
     OUTPUT,
@@ -52,7 +54,8 @@ static gboolean parse_line(SeparateOptions *self, char **texts, int argc, char *
     const GOptionEntry entries[] = {
         {"output", 'o', 0, text, &texts[OUTPUT],
          "A .wav or .flac with a channel per source, or FOLDER/ with a file per source", "OUT"},
-        {"sources", 0, 0, text, &texts[SOURCES], "How many (default: one per microphone)", "N"},
+        {"sources", 0, 0, text, &texts[SOURCES],
+         "How many (default: count them; 0 is one per microphone)", "N"},
         {"mics", 0, 0, text, &texts[MICS], "Channels to use, from 0 (default: all)", "1,2,..."},
         {"method", 0, 0, text, &texts[METHOD], method, "M"},
         {"reference", 0, 0, text, &texts[REFERENCE], reference, "R"},
@@ -73,8 +76,9 @@ static gboolean parse_line(SeparateOptions *self, char **texts, int argc, char *
     };
     return options_parse(argc, argv,
                          "Separates the sources that several microphones hear. IN is any sound or\n"
-                         "video file; several are the tracks of one recorder. Without -o, the\n"
-                         "sources go to the folder IN-separated in the working directory.",
+                         "video file; several are one recorder's tracks, or recordings of one\n"
+                         "scene by separate devices. Without -o, the sources go to the folder\n"
+                         "IN-separated in the working directory.",
                          entries, &self->common, error);
 }
 
@@ -137,6 +141,7 @@ gboolean separate_options_parse(SeparateOptions *self, int argc, char **argv, GE
                            destination_init(&self->destination, texts[OUTPUT], texts[FORMAT],
                                             self->common.inputs[0], error);
     self->params.model = self->model;
+    self->counts = texts[SOURCES] == NULL && self->model == NULL;
     for (int i = 0; i < N_TEXTS; i++)
         g_free(texts[i]);
     return valid;

@@ -9,6 +9,7 @@
 typedef struct {
     CommonOptions common;
     EffcodeSeparatorParams params;
+    gboolean counts; /* neither --sources nor a model says how many there are */
     Destination destination;
     /* Files, or NULL. */
     char *model;

@@ -148,6 +148,44 @@ static void test_damaged(void)
     }
 }
 
+static void test_damaged_start(void)
+{
+    Sound *mix = save_mix(2, SECONDS);
+    ffmpeg("-i mix.wav -metadata_header_padding 0 a.flac");
+    const gsize start = g_ascii_strtoull(
+        run_program("ffprobe -v error -read_intervals %%+#1 -show_entries packet=pos -of csv=p=0 "
+                    "a.flac"),
+        NULL, 10);
+    g_autoptr(GBytes) whole = read_file("a.flac");
+    const gsize size = g_bytes_get_size(whole);
+    static const gsize spots[][2] = {{0, 4}, {100, 50}, {0, 5000}}; /* first byte, and count */
+    for (gsize i = 0; i < G_N_ELEMENTS(spots); i++) {
+        g_autofree guint8 *data = g_memdup2(g_bytes_get_data(whole, NULL), size);
+        memset(data + start + spots[i][0], 0x55, spots[i][1]);
+        write_file("a.flac", data, size);
+
+        const char *said = NULL;
+        g_autoptr(Sound) out = separate("a.flac", &said);
+        assert_contains(said, "is damaged, first at 0.00 s");
+        g_assert_cmpuint(out->n_frames, ==, mix->n_frames);
+        g_assert_cmpfloat(sum_matches(out, mix, 0, 1, 1, SECONDS), >, LOSSLESS_MATCH);
+    }
+    /* The frames of a file that was cut without decoding keep their numbers: that is no damage. */
+    write_file("a.flac", g_bytes_get_data(whole, NULL), size);
+    ffmpeg("-i a.flac -ss 1 -c copy cut.flac");
+    g_autoptr(Sound) cut = separate("cut.flac", NULL);
+    g_assert_cmpuint(cut->n_frames, <=, mix->n_frames - RATE);
+}
+
+static void test_quiet_lossy(void)
+{
+    Sound *mix = save_mix(2, SECONDS);
+    ffmpeg("-i mix.wav -af aformat=flt,volume=-70dB a.m4a");
+    g_autoptr(Sound) out = separate("a.m4a", NULL);
+    g_assert_cmpuint(out->bits, ==, 24);
+    g_assert_cmpuint(out->n_frames, ==, mix->n_frames);
+}
+
 static void test_format_change(void)
 {
     save_mix(2, 1);
@@ -167,12 +205,12 @@ static void test_several_inputs(void)
     Sound *mix = save_mix(3, 2);
     ffmpeg("-i mix.wav -af pan=mono|c0=c0 -t 1.5 short.wav "
            "-af pan=stereo|c0=c1|c1=c2 -ar 44100 -c:a pcm_s24le long.wav");
-    g_autoptr(Sound) out = separate("short.wav long.wav --mics 2,1,0", NULL);
+    g_autoptr(Sound) out = separate("short.wav long.wav --sources 3 --mics 2,1,0", NULL);
     g_assert_cmpuint(out->rate, ==, RATE);
     g_assert_cmpuint(out->bits, ==, 24);
     g_assert_cmpuint(out->n_channels, ==, 3);
-    g_assert_cmpuint(out->n_frames, ==, mix->n_frames);
-    g_assert_cmpfloat(sum_matches(out, mix, 2, 1, 0, 2), >, 40);
+    g_assert_cmpuint(out->n_frames, ==, 1.5 * RATE);
+    g_assert_cmpfloat(sum_matches(out, mix, 2, 1, 0, 1.5), >, 40);
 }
 
 int main(int argc, char **argv)
@@ -187,6 +225,8 @@ int main(int argc, char **argv)
     sandbox_add_test("/input/unusable", test_unusable);
     sandbox_add_test("/input/truncated", test_truncated);
     sandbox_add_test("/input/damaged", test_damaged);
+    sandbox_add_test("/input/damaged-start", test_damaged_start);
+    sandbox_add_test("/input/quiet-lossy", test_quiet_lossy);
     sandbox_add_test("/input/format-change", test_format_change);
     sandbox_add_test("/input/several", test_several_inputs);
     return g_test_run();

@@ -110,7 +110,7 @@ static void test_signals(void)
     write_precious("report.png");
     for (gsize i = 0; i < G_N_ELEMENTS(signals); i++) {
         g_autoptr(GSubprocess) process =
-            start_and_stall("separate - -f -o a/ --report report.png --latency 2000");
+            start_and_stall("separate - --sources 2 -f -o a/ --report report.png --latency 2000");
         g_subprocess_send_signal(process, signals[i]);
         g_assert_true(g_subprocess_wait(process, NULL, NULL));
         g_assert_cmpint(g_subprocess_get_term_sig(process), ==, signals[i]);
@@ -122,7 +122,8 @@ static void test_signals(void)
 static void test_file_appears_meanwhile(void)
 {
     save_mix(2, 10);
-    g_autoptr(GSubprocess) process = start_and_stall("separate - --method amuse -o out.wav");
+    g_autoptr(GSubprocess) process =
+        start_and_stall("separate - --sources 2 --method amuse -o out.wav");
     write_precious("out.wav");
     assert_contains(finish_effcode(process, NULL, 1), "'out.wav' exists");
     assert_precious("out.wav");
@@ -131,8 +132,8 @@ static void test_file_appears_meanwhile(void)
 static void test_one_thread(void)
 {
     save_mix(2, 10);
-    g_autoptr(GSubprocess) process =
-        start_and_stall("separate - --method amuse --latency 2000 --threads 1 -o out.wav");
+    g_autoptr(GSubprocess) process = start_and_stall(
+        "separate - --sources 2 --method amuse --latency 2000 --threads 1 -o out.wav");
     g_autofree char *id = g_strdup(g_subprocess_get_identifier(process));
     g_autofree char *threads = g_build_filename("/proc", id, "task", NULL);
     g_assert_cmpstr(list_folder(threads), ==, id);

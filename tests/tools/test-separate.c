@@ -58,8 +58,8 @@ static void test_same_as_element(void)
     run_program("env -u GST_PLUGIN_PATH gst-inspect-1.0 --exists wavenc");
     save_mix(3, 3);
     for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
-        g_autofree char *line =
-            g_strconcat("separate mix.wav --format f32 -f -o command.wav ", settings[i][0], NULL);
+        g_autofree char *line = g_strconcat(
+            "separate mix.wav --format f32 -f -o command.wav --sources 0 ", settings[i][0], NULL);
         effcode(0, line);
         run_program("env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 timeout 60 "
                     "gst-launch-1.0 -q filesrc location=mix.wav ! wavparse ! audioseparate %s ! "
@@ -98,6 +98,36 @@ static void test_silence(void)
     g_assert_cmpstr(list_folder("."), ==, "mix.wav out.wav");
 }
 
+static void test_problem(void)
+{
+    g_autoptr(Sound) mix = sound_new_mix(2, 2);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (gsize i = 0; i < 2 * mix->n_frames; i++) /* white noises, which no lag tells apart */
+        mix->samples[i] = g_rand_double_range(random, -0.1, 0.1);
+    sound_save(mix, "mix.wav");
+    const char *said = NULL;
+    g_autoptr(Sound) out = separate("mix.wav --quiet", &said);
+    assert_contains(said, "warning: ");
+    g_assert_cmpuint(out->n_frames, ==, mix->n_frames);
+}
+
+/* The third channel is a mixdown of the others, but for its noise. */
+static void test_count(void)
+{
+    save_mix(2, 4);
+    ffmpeg("-i mix.wav -af aeval=val(0)|val(1)|0.3*val(0)-0.6*val(1)+0.001*random(0) three.wav");
+    const char *said = NULL;
+    g_autoptr(Sound) counted = separate("three.wav", &said);
+    assert_contains(said, "found 2 talkers");
+    g_assert_cmpuint(counted->n_channels, ==, 2);
+
+    g_autoptr(Sound) asked = separate("three.wav --sources 1 --save-model model", &said);
+    g_assert_null(strstr(said, "found"));
+    g_autoptr(Sound) modelled = separate("three.wav --model model", &said);
+    g_assert_null(strstr(said, "found"));
+    g_assert_cmpuint(modelled->n_channels, ==, 1);
+}
+
 static void test_report(void)
 {
     save_mix(2, 1);
@@ -114,6 +144,8 @@ int main(int argc, char **argv)
     sandbox_add_test("/separate/same-as-element", test_same_as_element);
     sandbox_add_test("/separate/model", test_model);
     sandbox_add_test("/separate/silence", test_silence);
+    sandbox_add_test("/separate/problem", test_problem);
+    sandbox_add_test("/separate/count", test_count);
     sandbox_add_test("/separate/report", test_report);
     return g_test_run();
 }

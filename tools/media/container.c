@@ -6,6 +6,7 @@
 #include <libavutil/opt.h>
 #include <libavutil/parseutils.h>
 #include <math.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,15 +49,19 @@ static gboolean is_format(const Container *self, const char *name)
     return self->format->iformat == av_find_input_format(name);
 }
 
-static int open_demuxer(Container *self, const char *path)
+static gboolean is_seekable(const Container *self)
 {
-    const gboolean seekable = lseek(self->fd, 0, SEEK_CUR) == 0;
+    return lseek(self->fd, 0, SEEK_CUR) == 0;
+}
+
+static int open_demuxer(Container *self)
+{
     self->io = avio_alloc_context(av_malloc(IO_BUFFER_SIZE), IO_BUFFER_SIZE, FALSE, self,
-                                  read_bytes, NULL, seekable ? seek_bytes : NULL);
+                                  read_bytes, NULL, is_seekable(self) ? seek_bytes : NULL);
     self->format = avformat_alloc_context();
     self->format->pb = self->io;
     self->format->protocol_whitelist = av_strdup("none");
-    return avformat_open_input(&self->format, path, NULL, NULL);
+    return avformat_open_input(&self->format, self->name, NULL, NULL);
 }
 
 /* Returns the stream's index, or an FFmpeg error. */
@@ -71,15 +76,11 @@ static int find_sound(Container *self)
                       : av_find_best_stream(self->format, AVMEDIA_TYPE_AUDIO, -1, -1, NULL, 0);
 }
 
-static void discard_other_streams(const Container *self)
+static void warn_of_other_sounds(const Container *self)
 {
     guint n_sounds = 0;
-    for (guint i = 0; i < self->format->nb_streams; i++) {
-        AVStream *stream = self->format->streams[i];
-        n_sounds += stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
-        if (stream != self->stream)
-            stream->discard = AVDISCARD_ALL;
-    }
+    for (guint i = 0; i < self->format->nb_streams; i++)
+        n_sounds += self->format->streams[i]->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
     if (n_sounds > 1)
         console_warn("'%s' has %u sound tracks; only stream %d is used", self->name, n_sounds,
                      self->stream->index);
@@ -198,7 +199,61 @@ static void explain_failure(const Container *self, int code, GError **error)
                         : "is not a media file, or its header is damaged or missing");
 }
 
-Container *container_open(const char *path, GError **error)
+/* Replaces the pipe by a file with all that it gives. */
+static gboolean spool(Container *self, GError **error)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "effcode-XXXXXX", NULL);
+    g_autofree guint8 *buffer = g_malloc(IO_BUFFER_SIZE);
+    const int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    gboolean written = fd >= 0 && unlink(path) == 0;
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead */
+    for (int count = 0; written && (count = read_bytes(self, buffer, IO_BUFFER_SIZE)) > 0;) {
+        for (ssize_t done = 0, more = 0; written && done < count; done += more)
+            written = (more = TEMP_FAILURE_RETRY(write(fd, buffer + done, count - done))) > 0;
+    }
+    written = written && lseek(fd, 0, SEEK_SET) == 0;
+    if (!written)
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
+                    "'%s' has to be read twice, and cannot be copied to '%s': %s; give it as a "
+                    "file, or set TMPDIR",
+                    self->name, g_get_tmp_dir(), g_strerror(errno));
+    close(self->fd);
+    self->fd = fd;
+    return written && (self->read_failure == 0 ||
+                       media_fail("read", self->name, AVERROR(self->read_failure), error));
+}
+
+static gboolean start(Container *self, GError **error)
+{
+    int result = open_demuxer(self);
+    if (result < 0 || (result = find_sound(self)) < 0) {
+        explain_failure(self, result, error);
+        return FALSE;
+    }
+    self->stream = self->format->streams[result];
+    for (guint i = 0; i < self->format->nb_streams; i++) {
+        if (self->format->streams[i] != self->stream)
+            self->format->streams[i]->discard = AVDISCARD_ALL;
+    }
+    self->lacks_end = is_format(self, "ogg") && ogg_lacks_end(self);
+    if (is_format(self, "wav"))
+        inspect_wav(self);
+    self->unstamped = is_format(self, "mp3") || is_format(self, "aac");
+    self->numbered = is_format(self, "flac");
+    find_duration(self);
+    return TRUE;
+}
+
+static void stop(Container *self)
+{
+    avformat_close_input(&self->format);
+    if (self->io != NULL)
+        av_freep(&self->io->buffer);
+    avio_context_free(&self->io);
+    av_packet_unref(self->ahead);
+}
+
+Container *container_open(const char *path, gboolean rewinds, GError **error)
 {
     const gboolean is_stdin = g_str_equal(path, "-");
     g_autoptr(Container) self = g_new0(Container, 1);
@@ -209,32 +264,27 @@ Container *container_open(const char *path, GError **error)
         media_fail("read", self->name, AVERROR(errno), error);
         return NULL;
     }
-    int result = open_demuxer(self, path);
-    if (result < 0 || (result = find_sound(self)) < 0) {
-        explain_failure(self, result, error);
+    if ((rewinds && !is_seekable(self) && !spool(self, error)) || !start(self, error))
         return NULL;
-    }
 
-    self->stream = self->format->streams[result];
-    discard_other_streams(self);
+    warn_of_other_sounds(self);
     add_tags(self, self->format->metadata);
-    if (is_format(self, "ogg")) {
+    if (is_format(self, "ogg"))
         add_tags(self, self->stream->metadata);
-        self->lacks_end = ogg_lacks_end(self);
-    }
-    if (is_format(self, "wav"))
-        inspect_wav(self);
-    self->unstamped = is_format(self, "mp3") || is_format(self, "aac");
-    find_duration(self);
     return g_steal_pointer(&self);
+}
+
+gboolean container_rewind(Container *self, GError **error)
+{
+    stop(self);
+    return (lseek(self->fd, 0, SEEK_SET) == 0 ||
+            media_fail("rewind", self->name, AVERROR(errno), error)) &&
+           start(self, error);
 }
 
 void container_free(Container *self)
 {
-    avformat_close_input(&self->format);
-    if (self->io != NULL)
-        av_freep(&self->io->buffer);
-    avio_context_free(&self->io);
+    stop(self);
     if (self->fd >= 0)
         close(self->fd);
     av_packet_free(&self->ahead);

@@ -19,12 +19,18 @@ typedef struct {
     gboolean promised;  /* the header states `duration`, so less means truncation */
     gboolean padded;    /* the last frame is padded past `duration` */
     gboolean unstamped; /* timestamps are mere counts of the packets that were found */
+    gboolean numbered;  /* frames count from 0, and a damaged one takes the next good one's stamp */
     gboolean lacks_end; /* the file is known to have been cut short */
 } Container;
 
 /* `path` is a file's name, never a URL; "-" is standard input. Nothing else is opened, whatever
- * the file refers to. */
-Container *container_open(const char *path, GError **error);
+ * the file refers to. With `rewinds`, a pipe is first copied to a temporary file without a name. */
+Container *container_open(const char *path, gboolean rewinds, GError **error);
+
+/* Goes back to the first packet, if `io` is seekable. Only `name` and `tags` stay where they are.
+ */
+gboolean container_rewind(Container *self, GError **error);
+
 void container_free(Container *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Container, container_free)

@@ -11,6 +11,10 @@
 /* Seconds. A longer jump in the timestamps is a new clock, not lost sound. */
 #define MAX_GAP 60.0
 
+/* A mean square of -40 dBFS over this many frames leaves the rounding to 16 bits 60 dB down. */
+#define QUIET 1e-4
+#define PROBE_FRAMES 8192
+
 struct Decoder {
     Container *container;
     AVCodecContext *codec;
@@ -21,8 +25,9 @@ struct Decoder {
 
     gboolean frame_waits; /* `frame` is decoded but not converted */
     gsize silence_due;    /* frames to give before it */
+    gboolean begun;
     gboolean ended;
-    int first_rate;
+    gboolean told_end;
     gboolean changed_format;
 
     /* These are in seconds. */
@@ -46,7 +51,8 @@ static double to_seconds(const Decoder *self, int64_t stamp)
 static void note_damage(Decoder *self)
 {
     if (self->position == 0 && isnan(self->next_stamp))
-        self->next_stamp = fmax(to_seconds(self, self->packet->pts), 0);
+        self->next_stamp =
+            self->container->numbered ? 0 : fmax(to_seconds(self, self->packet->pts), 0);
     self->after_damage = TRUE;
     self->damaged_bytes += self->packet->size;
     self->sound_bytes -= self->packet->size;
@@ -127,7 +133,7 @@ static gboolean convert_frame(Decoder *self, GError **error)
 {
     const AVFrame *frame = self->frame;
     const Container *container = self->container;
-    if (!self->changed_format && (frame->sample_rate != self->first_rate ||
+    if (!self->changed_format && (frame->sample_rate != (int)self->info.rate ||
                                   frame->ch_layout.nb_channels != (int)self->info.n_channels)) {
         self->changed_format = TRUE;
         console_warn("'%s' changes to %d Hz and %d channel(s) at %.2f s; that part is converted",
@@ -160,7 +166,10 @@ static gboolean finish(Decoder *self, GError **error)
     converter_drain(self->converter);
     if (!check_reads(self, error))
         return FALSE;
+    if (self->told_end)
+        return TRUE;
 
+    self->told_end = TRUE;
     if (self->lost > 0)
         console_warn("'%s' is damaged, first at %.2f s; silence stands in for %.3f s in all",
                      container->name, self->first_loss, self->lost);
@@ -179,8 +188,6 @@ static gboolean finish(Decoder *self, GError **error)
 
 static SampleFormat find_precision(const Decoder *self)
 {
-    if (!is_lossless(self))
-        return SAMPLE_S16;
     const int bits = self->codec->bits_per_raw_sample;
     switch (av_get_packed_sample_fmt(self->frame->format)) {
     case AV_SAMPLE_FMT_U8:
@@ -232,37 +239,92 @@ static gboolean decode_first_frame(Decoder *self, GError **error)
     return TRUE;
 }
 
-Decoder *decoder_open(const char *path, guint rate, GError **error)
+/* Starts on a container that stands at its first packet. `info` is filled in the first time. */
+static gboolean start(Decoder *self, GError **error)
+{
+    self->next_stamp = NAN;
+    if (!open_codec(self, error) || !decode_first_frame(self, error))
+        return FALSE;
+    if (self->info.rate == 0)
+        self->info = (AudioInfo){
+            .rate = self->frame->sample_rate,
+            .n_channels = self->frame->ch_layout.nb_channels,
+            .format = find_precision(self),
+            .duration = self->container->duration,
+            .tags = self->container->tags,
+        };
+    self->converter = converter_new(self->info.rate, self->info.n_channels);
+    place_frame(self);
+    return TRUE;
+}
+
+static void stop(Decoder *self)
+{
+    g_clear_pointer(&self->converter, converter_free);
+    avcodec_free_context(&self->codec);
+}
+
+/* Lossy sound has no bit depth. 16 bits hold it unless it is quiet throughout, which is seen at
+ * the first loud sound. On a pipe there is no looking ahead. */
+static gboolean choose_lossy_format(Decoder *self, GError **error)
+{
+    self->info.format = SAMPLE_S24;
+    if (!self->container->io->seekable)
+        return TRUE;
+    g_autofree float *frames = g_new(float, (gsize)PROBE_FRAMES * self->info.n_channels);
+    gssize count = 0;
+    while (self->info.format == SAMPLE_S24 &&
+           (count = decoder_read(self, frames, PROBE_FRAMES, error)) > 0) {
+        double energy = 0;
+        for (gssize i = 0; i < count * self->info.n_channels; i++)
+            energy += frames[i] * frames[i];
+        if (energy > QUIET * PROBE_FRAMES * self->info.n_channels)
+            self->info.format = SAMPLE_S16;
+    }
+    return count >= 0 && decoder_rewind(self, error);
+}
+
+Decoder *decoder_open(const char *path, gboolean rewinds, GError **error)
 {
     g_autoptr(Decoder) self = g_new0(Decoder, 1);
     self->packet = av_packet_alloc();
     self->frame = av_frame_alloc();
-    self->next_stamp = NAN;
-    self->container = container_open(path, error);
-    if (self->container == NULL || !open_codec(self, error) || !decode_first_frame(self, error))
+    self->container = container_open(path, rewinds, error);
+    if (self->container == NULL || !start(self, error) ||
+        (!is_lossless(self) && !choose_lossy_format(self, error)))
         return NULL;
-
-    self->first_rate = self->frame->sample_rate;
-    self->info = (AudioInfo){
-        .rate = rate > 0 ? rate : (guint)self->first_rate,
-        .n_channels = self->frame->ch_layout.nb_channels,
-        .format = find_precision(self),
-        .duration = self->container->duration,
-        .tags = self->container->tags,
-    };
-    self->converter = converter_new(self->info.rate, self->info.n_channels);
-    place_frame(self);
     return g_steal_pointer(&self);
+}
+
+gboolean decoder_rewind(Decoder *self, GError **error)
+{
+    if (!self->begun)
+        return TRUE;
+    stop(self);
+    *self = (Decoder){
+        .container = self->container,
+        .packet = self->packet,
+        .frame = self->frame,
+        .info = self->info,
+        .changed_format = self->changed_format,
+        .told_end = self->told_end,
+    };
+    av_packet_unref(self->packet);
+    return container_rewind(self->container, error) && start(self, error);
 }
 
 void decoder_free(Decoder *self)
 {
-    g_clear_pointer(&self->converter, converter_free);
-    avcodec_free_context(&self->codec);
+    stop(self);
     g_clear_pointer(&self->container, container_free);
     av_frame_free(&self->frame);
     av_packet_free(&self->packet);
     g_free(self);
+}
+
+const char *decoder_get_name(const Decoder *self)
+{
+    return self->container->name;
 }
 
 const AudioInfo *decoder_get_info(const Decoder *self)
@@ -284,6 +346,7 @@ static gboolean advance(Decoder *self, GError **error)
 gssize decoder_read(Decoder *self, float *frames, gsize max_frames, GError **error)
 {
     gsize done = 0;
+    self->begun = TRUE;
     while (done < max_frames) {
         float *to = frames + done * self->info.n_channels;
         gsize count = converter_take(self->converter, to, max_frames - done);

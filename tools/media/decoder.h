@@ -9,14 +9,20 @@
 
 typedef struct Decoder Decoder;
 
-/* `path` is as for container_open(). The sound is resampled to `rate`, unless that is 0. */
-Decoder *decoder_open(const char *path, guint rate, GError **error);
+/* `path` and `rewinds` are as for container_open(). */
+Decoder *decoder_open(const char *path, gboolean rewinds, GError **error);
 void decoder_free(Decoder *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)
+
+/* For messages. */
+const char *decoder_get_name(const Decoder *self);
 
 /* Its `format` is the one that holds the file's precision. */
 const AudioInfo *decoder_get_info(const Decoder *self);
 
 /* Fills [max_frames, n_channels], and less only at the end. Returns how many frames, or -1. */
 gssize decoder_read(Decoder *self, float *frames, gsize max_frames, GError **error);
+
+/* Goes back to the start. No warning is given twice. */
+gboolean decoder_rewind(Decoder *self, GError **error);

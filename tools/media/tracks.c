@@ -59,6 +59,11 @@ void tracks_free(Tracks *self)
     g_free(self);
 }
 
+GPtrArray *tracks_get_files(const Tracks *self)
+{
+    return self->files;
+}
+
 static Stretch *last_stretch(const Tracks *self)
 {
     return &g_array_index(self->stretches, Stretch, self->stretches->len - 1);
@@ -135,7 +140,7 @@ static gboolean copy_scaled(Tracks *self, Decoder *from, Encoder *to, gsize n_fr
 /* Writes a finished draft anew, with every stretch brought to the last one's gain. */
 static gboolean even_out(Tracks *self, Output *file, GError **error)
 {
-    g_autoptr(Decoder) from = decoder_open(file->draft, 0, error);
+    g_autoptr(Decoder) from = decoder_open(file->draft, FALSE, error);
     if (from == NULL || !output_restart(file, error))
         return FALSE;
     g_autoptr(Encoder) to = encoder_open(file, self->type, &self->file_info, error);

@@ -16,6 +16,9 @@ void tracks_free(Tracks *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracks, tracks_free)
 
+/* As given to tracks_open(). */
+GPtrArray *tracks_get_files(const Tracks *self);
+
 /* Takes [n_frames, n_channels], all finite. */
 gboolean tracks_write(Tracks *self, const float *frames, gsize n_frames, GError **error);
 
