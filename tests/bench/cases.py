@@ -61,6 +61,10 @@ class Scorer:
             raise ValueError(f"{case.name}: the output is {output.shape}, not {refs.shape}")
         return dict(self._functions["improvement"](refs[:, span], mix[0, span], output[:, span]))
 
+    def sdri(self, refs: Array, microphone: Array, output: Array) -> float:
+        """Return `sdri` for signals of one length."""
+        return float(self._functions["improvement"](refs, microphone, output)["sdri"])
+
     def sdr(self, refs: Array, estimates: Array) -> Array:
         """Return the [reference, estimate] table of SDR in dB."""
         table: Array = self._functions["pairwise"](refs, estimates)[0]

@@ -59,11 +59,12 @@ class Product:
 
     build: Path
 
-    def command(self, source: Path, target: Path, **settings: object) -> Usage:
-        """Run `effcode separate`."""
+    def command(self, source: Path | list[Path], target: Path, **settings: object) -> Usage:
+        """Run `effcode separate` on one input or several."""
+        inputs = [source] if isinstance(source, Path) else source
         options = [f"--{name}={value}" for name, value in settings.items()]
         program = self.build / "tools" / "effcode"
-        return measure([program, "separate", source, "-o", target, "--force", *options])
+        return measure([program, "separate", *inputs, "-o", target, "--force", *options])
 
     def element(self, source: Path, target: Path, **settings: object) -> Usage:
         """Run `audioseparate` under gst-launch. A target named .rf64 may pass 4 GiB."""

@@ -2,9 +2,10 @@
 """Measure a build against the project's targets, and print Markdown tables.
 
 Parts: given (each method on DATA/cases), tune and held (the halves of the generated cases), bleed,
-agreement (element against command), cpu (against AuxIVA), threads, and long (two hours of audio,
-for which TMPDIR needs 12 GB). At short latencies: live (DATA/cases), live-tune, live-held, and
-live-cost (a source in real time). The exit status is 1 if a target is missed.
+agreement (element against command), devices (separate clocks), cpu (against AuxIVA), threads, and
+long (two hours of audio, for which TMPDIR needs 12 GB). At short latencies: live (DATA/cases),
+live-tune, live-held, and live-cost (a source in real time). The exit status is 1 if a target is
+missed.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import devices
 import endurance
 import live
 import quality
@@ -30,6 +32,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "held": partial(quality.generated, half="held"),
     "bleed": quality.bleed,
     "agreement": quality.agreement,
+    "devices": devices.run,
     "cpu": speed.cpu,
     "threads": speed.threads,
     "long": endurance.long,
