@@ -176,6 +176,23 @@ static void test_late_sound(void)
     assert_clock(sync, 1, (EffcodeClock){59, -90});
 }
 
+/* Each talker is beside one device, 6 ms from the other. Neither one's delay is the offset. */
+static void test_far_apart(void)
+{
+    const EffcodeClock clock = {-0.025, 0};
+    g_auto(EffcodeMatrix) talkers = test_talkers(2, (gsize)8 * RATE, RATE, 9);
+    g_autoptr(EcFilterBank) room = ec_filter_bank_new(2, 2, 100, 0);
+    for (guint mic = 0; mic < 2; mic++) {
+        ec_filter_bank_taps(room, mic, mic)[0] = 1;
+        ec_filter_bank_taps(room, mic, 1 - mic)[96] = 0.4F;
+    }
+    g_auto(EffcodeMatrix) scene = test_filter(room, talkers);
+    g_auto(Tape) a = record_plainly(scene, 0);
+    g_auto(Tape) b = record(scene, 1, RATE, clock, 8);
+    g_autoptr(EffcodeSync) sync = synchronise((Tape *[]){&a, &b}, 2, 1, NULL);
+    g_assert_cmpfloat_with_epsilon(effcode_sync_get_clock(sync, 1).offset, clock.offset, 0.003);
+}
+
 /* The tracks are 3 m apart. A dead one among them, even the first, passes too. */
 static void test_one_recorder(void)
 {
@@ -216,6 +233,8 @@ static void test_refusals(void)
     assert_refused((Tape *[]){&a, &silent}, 2, "'a' and 'b' share no sound");
     assert_refused((Tape *[]){&a, &early, &stranger}, 3, "'a' and 'c' share no sound");
     assert_refused((Tape *[]){&a, &early, &late}, 3, "'b' ends before 'c' starts");
+    g_auto(Tape) scrap = record(elsewhere, 0, RATE, (EffcodeClock){0.1, 0}, 0.11);
+    assert_refused((Tape *[]){&scrap, &a}, 2, "'a' and 'b' share no sound");
     for (gsize pass = 0; pass < 4; pass++) {
         late.n_left = late.samples.columns * (2 * pass + 1) / 2;
         assert_refused((Tape *[]){&a, &late}, 2, "the tape tore");
@@ -251,6 +270,7 @@ int main(int argc, char **argv)
     g_test_add_func("/sync/resampling", test_resampling);
     g_test_add_func("/sync/turns", test_turns);
     g_test_add_func("/sync/late-sound", test_late_sound);
+    g_test_add_func("/sync/far-apart", test_far_apart);
     g_test_add_func("/sync/one-recorder", test_one_recorder);
     g_test_add_func("/sync/refusals", test_refusals);
     g_test_add_func("/sync/bypass-and-blend", test_bypass_and_blend);

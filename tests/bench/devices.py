@@ -81,7 +81,8 @@ def score(bench: Bench, case: Case, inputs: list[Path], first: int, skip: int) -
     output = bench.scratch / "output.wav"
     said = bench.product.command(inputs, output, **bench.settings(case.sources)).stderr
     refs, mix = read(case.refs)[0][:, skip:], read(case.mix)[0][0, skip:]
-    return bench.scorer.sdri(refs, mix, read(output)[0][:, skip - first :]), said
+    start = skip - first
+    return bench.scorer.sdri(refs, mix, read(output)[0][:, start:]), said
 
 
 def measure_case(bench: Bench, case: Case) -> tuple[list[object], list[float]]:

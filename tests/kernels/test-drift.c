@@ -10,7 +10,7 @@
 
 static double complex get(const EcComplexBins *bins, gsize lane)
 {
-    return CMPLX(bins->re[lane], bins->im[lane]);
+    return bins->re[lane] + I * bins->im[lane];
 }
 
 static void test_flatten(gconstpointer level)

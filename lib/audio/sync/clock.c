@@ -12,15 +12,21 @@
 #define EXCERPT 30.0
 #define MAX_EXCERPTS 9
 
-/* Seconds that sound may take between the microphones of one recorder: 14 m. */
-#define ACOUSTIC_DELAY 0.04
+/* What may pass between the tracks of one recorder. Sound takes time from one microphone to the
+ * next, and talkers who move pass for a ppm or two. */
+typedef struct {
+    double offset;      /* seconds */
+    double least_drift; /* ppm; the range of the limit, which follows the standard error */
+    double most_drift;
+} Tolerance;
 
-/* Talkers who move pass for up to a ppm or two, but then the frequencies disagree. So between
- * recordings that start together, drift is evident from this many standard errors, kept within a
- * range of ppm. */
+/* Separate devices hardly ever give the same rate and length to the frame, so that allows 10 m.
+ * Otherwise the limits are where separation begins to suffer. */
+static const Tolerance twins = {0.03, 2, 10};
+static const Tolerance strangers = {0.01, 0.25, 5};
+
+/* Unlike drift, movement makes the frequencies disagree: it stays within this many errors. */
 #define EVIDENT_ERRORS 50
-#define NEVER_EVIDENT 0.25
-#define ALWAYS_EVIDENT 5.0
 
 /* ppm that cost nothing, and are not worth a resampler. */
 #define NEGLIGIBLE 0.02
@@ -157,8 +163,11 @@ static gboolean improve(Pair *self, double from, double to, GError **error)
 
 static gboolean is_one_recorder(const Pair *self)
 {
-    const double evident = CLAMP(EVIDENT_ERRORS * self->error, NEVER_EVIDENT, ALWAYS_EVIDENT);
-    return fabs(self->clock.offset) < ACOUSTIC_DELAY && fabs(self->clock.drift) < evident;
+    const Tolerance limits =
+        ec_survey_is_twin(self->surveys[0], self->surveys[1]) ? twins : strangers;
+    const double evident =
+        CLAMP(EVIDENT_ERRORS * self->error, limits.least_drift, limits.most_drift);
+    return fabs(self->clock.offset) < limits.offset && fabs(self->clock.drift) < evident;
 }
 
 gboolean ec_clock_find(EffcodeClock *clock, const EcSurvey *first, const EcSurvey *second,

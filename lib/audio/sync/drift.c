@@ -54,6 +54,10 @@
 #define STRIDE 1.5
 #define MOMENTUM 0.5
 
+/* Peaks count by the square of their excess over this part of the highest, within 25 ms of it. */
+#define STRONG_PEAK 0.3F
+#define PEAK_REACH 400
+
 typedef struct {
     EffcodeMatrix pair;
     EcWorkers *workers;
@@ -103,7 +107,7 @@ static gsize get_bin(gsize tile, gsize lane)
 /* The radians by which one ppm sets the second microphone back in each frame. */
 static double get_pace(gsize tile, gsize lane)
 {
-    return 2e-6 * G_PI * (double)get_bin(tile, lane) * HOP / FRAME;
+    return 2e-6 * G_PI * (double)(get_bin(tile, lane) * HOP) / FRAME;
 }
 
 static void analyse_frame(gpointer job, gsize t, guint worker)
@@ -264,7 +268,7 @@ static void average_tile(gpointer job, gsize tile, guint worker)
         double complex sum = 0;
         trace_phase(self, tile, lane, phases);
         for (gsize t = 0; t < self->n_frames; t++) {
-            sum += CMPLX(phases[2 * t], phases[2 * t + 1]) * turn;
+            sum += (phases[2 * t] + I * phases[2 * t + 1]) * turn;
             turn *= step;
         }
         self->cross[2 * get_bin(tile, lane)] = (float)creal(sum);
@@ -272,7 +276,8 @@ static void average_tile(gpointer job, gsize tile, guint worker)
     }
 }
 
-/* The peak of the cross-correlation with the drift taken out, of either polarity. */
+/* With the drift taken out, the cross-correlation has a peak of either polarity for each talker.
+ * Their centre of mass leaves the separator the shortest delays. */
 static double find_delay(Excerpt *self)
 {
     float *correlation = get_scratch(self, 0, 1);
@@ -281,7 +286,17 @@ static double find_delay(Excerpt *self)
     gsize peak = 0;
     for (gsize lag = 0; lag < FRAME; lag++)
         peak = fabsf(correlation[lag]) > fabsf(correlation[peak]) ? lag : peak;
-    return peak < FRAME / 2 ? (double)peak : (double)peak - FRAME;
+
+    const float strong = STRONG_PEAK * fabsf(correlation[peak]);
+    double mass = TINY;
+    double moment = 0;
+    for (int distance = -PEAK_REACH; distance <= PEAK_REACH; distance++) {
+        const double excess =
+            MAX(fabsf(correlation[(peak + FRAME + distance) % FRAME]) - strong, 0);
+        mass += excess * excess;
+        moment += excess * excess * distance;
+    }
+    return (double)peak - (peak < HOP ? 0.0 : (double)FRAME) + moment / mass;
 }
 
 EcDrift ec_drift_measure(EffcodeMatrix pair, EcWorkers *workers)

@@ -10,7 +10,7 @@ typedef struct {
     double drift; /* ppm by which the second runs faster */
     double error; /* ppm: a standard error, from how the frequencies disagree; INFINITY if the
                      excerpt tells nothing, and then the rest is 0 */
-    double delay; /* samples by which the second hears the main sound later, in the middle */
+    double delay; /* samples by which the second hears the talkers later, in the middle */
 } EcDrift;
 
 /* `pair` is [2, n], at a rate of about 16 kHz or less. The error is least if the drift is under a

@@ -35,6 +35,9 @@
 /* The least height of a peak above its surroundings, as a multiple of them. */
 #define EVIDENT 3.0
 
+/* Seconds. Less can agree by chance. */
+#define LEAST_OVERLAP 1.0
+
 /* The power of a bin that is 140 dB under full scale. Less is not raised. */
 #define SILENCE 1e-12F
 
@@ -254,7 +257,7 @@ gboolean ec_lag_find(EcLag *lag, const EcSurvey *first, const EcSurvey *second, 
 
     g_auto(Search) self = {
         .workers = workers,
-        .reach = (gsize)ceil(furthest / block + (double)SURROUNDINGS / BLOCK_CELLS),
+        .reach = (gsize)ceil(furthest / block + (double)(SURROUNDINGS * CELL) / BLOCK),
         .taper = ec_sine_window_new(FRAME, 1, 1),
         .scratch = effcode_matrix_new((gsize)2 * ec_workers_count(workers), SPECTRUM),
     };
@@ -270,6 +273,8 @@ gboolean ec_lag_find(EcLag *lag, const EcSurvey *first, const EcSurvey *second, 
         if (!advance(&self.first, window, error) || !advance(&self.second, window, error))
             return FALSE;
         *lag = judge_window(&self, (double)done * block, rate);
+        const double overlap = MIN(durations[0], lag->offset + durations[1]) - MAX(lag->offset, 0);
+        lag->found = lag->found && overlap >= LEAST_OVERLAP;
     }
     return TRUE;
 }

@@ -17,3 +17,9 @@ static inline double ec_survey_duration(const EcSurvey *self)
 {
     return (double)self->n_frames / self->recording->rate;
 }
+
+/* Whether two have the same rate and the same length to the frame. */
+static inline gboolean ec_survey_is_twin(const EcSurvey *a, const EcSurvey *b)
+{
+    return a->recording->rate == b->recording->rate && a->n_frames == b->n_frames;
+}

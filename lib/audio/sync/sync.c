@@ -57,11 +57,6 @@ static gboolean check_shapes(EffcodeSync *self, GError **error)
     return TRUE;
 }
 
-static gboolean has_same_shape(const Device *a, const Device *b)
-{
-    return a->recording.rate == b->recording.rate && a->survey.n_frames == b->survey.n_frames;
-}
-
 /* A dead track cannot show where it belongs. Its rate and its length to the frame can, if there is
  * something to separate without it. */
 static gboolean is_dead_track(const EffcodeSync *self, const Device *device)
@@ -71,7 +66,8 @@ static gboolean is_dead_track(const EffcodeSync *self, const Device *device)
     for (guint i = 0; i < self->n_devices; i++) {
         const Device *other = &self->devices[i];
         n_lively += other->survey.lively ? other->recording.n_channels : 0;
-        has_twin = has_twin || (other->survey.lively && has_same_shape(device, other));
+        has_twin = has_twin ||
+                   (other->survey.lively && ec_survey_is_twin(&device->survey, &other->survey));
     }
     return !device->survey.lively && has_twin && n_lively >= 2;
 }
@@ -82,7 +78,7 @@ static const Device *find_anchor(const EffcodeSync *self)
     const Device *first = self->devices;
     const Device *anchor = first;
     if (is_dead_track(self, first)) {
-        while (!anchor->survey.lively || !has_same_shape(anchor, first))
+        while (!anchor->survey.lively || !ec_survey_is_twin(&anchor->survey, &first->survey))
             anchor++;
     }
     return anchor;
@@ -96,7 +92,7 @@ static gboolean find_clock(const EffcodeSync *self, const Device *anchor, Device
         return FALSE;
     if (lag.found)
         return ec_clock_find(&device->clock, &anchor->survey, &device->survey, lag, workers, error);
-    if (has_same_shape(device, anchor) &&
+    if (ec_survey_is_twin(&device->survey, &anchor->survey) &&
         (is_dead_track(self, device) || ec_survey_duration(&device->survey) < TOO_SHORT))
         return TRUE;
     g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
