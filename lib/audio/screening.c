@@ -17,8 +17,9 @@
 /* Noise stays under 1.3 times the coherence that chance gives. */
 #define RELATED 2.0
 
-/* Noise 40 dB under the loudest channel is called dead. */
+/* Noise 40 dB under the loudest channel is called dead, and goes on being so up to 10 dB under. */
 #define FAINT 1e-4
+#define STILL_FAINT 0.1
 
 /* A remainder 50 dB down is rounding. */
 #define EXACT 1e-5
@@ -34,8 +35,10 @@
 /* What the picks leave may grow this much over all blocks, the quiet ones included. */
 #define UNPICKED_GROWTH 10.0
 
-/* The first of two copies is kept, unless it goes this much worse with the other channels. */
+/* The first of two copies is kept, unless it goes this much worse with the other channels. Less
+ * will do where the choice cannot change the microphones' order. */
 #define LESS_FAITHFUL 0.995
+#define LESS_FAITHFUL_NEIGHBOUR 0.9999
 
 /* Keeps the covariance invertible: -60 dB. */
 #define LOADING 1e-6
@@ -113,18 +116,22 @@ static gboolean is_made_from(const Trial *self, guint channel, guint32 origins, 
                (is_coded ? UNPICKED_GROWTH * left.share : 0) + EXACT;
 }
 
+/* The choice is made once, when there is enough sound to make it on. */
 static gboolean is_the_copy(Trial *self, guint first, guint second)
 {
     const guint32 *origins = self->screener->found.origins;
-    if (origins[first] == BIT(second) || origins[second] == BIT(first))
+    if (self->screener->has_proof &&
+        (origins[first] == BIT(second) || origins[second] == BIT(first)))
         return origins[first] == BIT(second);
-    if (relate(self, first, second).delay != 0)
+    if (relate(self, first, second).delay != 0 || !self->is_proof)
         return relate(self, first, second).delay > 0;
 
+    const guint32 between = self->found.usable & (BIT(second) - 2 * BIT(first));
+    const double margin = between != 0 ? LESS_FAITHFUL : LESS_FAITHFUL_NEIGHBOUR;
     double lead = 0;
     EC_EACH_CHANNEL (other, self->found.usable & ~BIT(first) & ~BIT(second))
-        lead += relate(self, first, other).coherence -
-                LESS_FAITHFUL * relate(self, second, other).coherence;
+        lead +=
+            relate(self, first, other).coherence - margin * relate(self, second, other).coherence;
     return lead < 0;
 }
 
@@ -236,9 +243,10 @@ static void find_noise(Trial *self)
         const gboolean was_noise = was == EC_CHANNEL_DEAD || was == EC_CHANNEL_NOISE;
         if ((self->busy == 0 && !was_noise) || is_related(self, channel))
             continue;
+        const double faint = was == EC_CHANNEL_DEAD ? STILL_FAINT : FAINT;
         const EcChannelKind kind =
-            powers[channel] < FAINT * loudest ? EC_CHANNEL_DEAD : EC_CHANNEL_NOISE;
-        leave_out(&self->found, channel, was_noise ? was : kind, 0);
+            powers[channel] < faint * loudest ? EC_CHANNEL_DEAD : EC_CHANNEL_NOISE;
+        leave_out(&self->found, channel, self->busy != 0 ? kind : was, 0);
     }
 }
 
@@ -310,6 +318,7 @@ EcScreener ec_screener_new(guint n_channels, guint n_needed, guint n_wanted, gui
 void ec_screener_assume(EcScreener *self, const EcScreening *found)
 {
     self->found = *found;
+    self->has_proof = TRUE;
     self->unmixed = found->usable;
     EC_EACH_CHANNEL (channel, found->usable)
         self->apart[channel] = found->usable;
@@ -341,6 +350,7 @@ void ec_screener_update(EcScreener *self, EffcodeMatrix samples, gint64 time, gi
         return;
     self->found = trial.found;
     self->has_heard = TRUE;
+    self->has_proof |= trial.is_proof;
 }
 
 EcScreening ec_screen(EffcodeMatrix samples, guint rate)

@@ -36,6 +36,7 @@ typedef struct {
     guint n_wanted; /* and a broken channel is left out only if that leaves this many */
     EcScreening found;
     gboolean has_heard;                  /* anything but constants */
+    gboolean has_proof;                  /* a second or two of lively sound */
     guint32 apart[EFFCODE_MAX_CHANNELS]; /* the channels that each has differed from */
     guint32 unmixed;                     /* those that have differed from sums of the others */
     gint64 broken_until[EFFCODE_MAX_CHANNELS]; /* the last time at which each was no microphone */

@@ -73,7 +73,7 @@ class Product:
         properties = [f"{name}={value}" for name, value in settings.items()]
         line = ["filesrc", location(source), "!", *decoder.split(), "!", "audioseparate"]
         line += [*properties, "!", *encoder.split(), "!", "filesink", location(target)]
-        return measure(["gst-launch-1.0", "--quiet", *line], self._plugin_variables)
+        return measure(["gst-launch-1.0", *line], self._plugin_variables)
 
     def live(self, floats: Path, rate: int, n_channels: int, **settings: object) -> Usage:
         """Play raw floats into `audioseparate` in real time, with time-buffers.c."""

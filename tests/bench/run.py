@@ -2,10 +2,10 @@
 """Measure a build against the project's targets, and print Markdown tables.
 
 Parts: given (each method on DATA/cases), tune and held (the halves of the generated cases), bleed,
-agreement (element against command), devices (separate clocks), cpu (against AuxIVA), threads, and
-long (two hours of audio, for which TMPDIR needs 12 GB). At short latencies: live (DATA/cases),
-live-tune, live-held, and live-cost (a source in real time). The exit status is 1 if a target is
-missed.
+agreement (element against command), devices (separate clocks), hardware (useless channels, gains
+and formats), cpu (against AuxIVA), threads, and long (two hours of audio, for which TMPDIR needs
+12 GB). At short latencies: live (DATA/cases), live-tune, live-held, hardware-live, and live-cost (a
+source in real time). The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import devices
 import endurance
+import hardware
 import live
 import quality
 import speed
@@ -36,6 +37,8 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "cpu": speed.cpu,
     "threads": speed.threads,
     "long": endurance.long,
+    "hardware": hardware.compare,
+    "hardware-live": partial(hardware.compare, latency=32),
     "live": live.given,
     "live-tune": partial(live.generated, half="tune"),
     "live-held": partial(live.generated, half="held"),

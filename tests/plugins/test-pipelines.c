@@ -240,6 +240,28 @@ static void test_refusals(void)
     run("not a safetensors file", NOISE "2 ! audiowhiten model=junk ! fakesink");
 }
 
+/* A file of mono twice is refused. A stream is told so once, and plays on. */
+static void test_left_out(void)
+{
+    const char *twice = "audiotestsrc wave=white-noise num-buffers=40 ! "
+                        "audio/x-raw,rate=8000,channels=1 ! audioconvert ! audio/x-raw,channels=2";
+    enter_folder();
+    run(NULL, "%s ! wavenc ! filesink location=in.wav", twice);
+    run("mono", "filesrc location=in.wav ! wavparse ! audioseparate ! fakesink");
+
+    const GstMessageType types = GST_MESSAGE_WARNING | GST_MESSAGE_ERROR | GST_MESSAGE_EOS;
+    g_autoptr(Pipeline) pipeline = start_pipeline(
+        "audiotestsrc wave=white-noise is-live=true num-buffers=30 samplesperbuffer=800 ! "
+        "audio/x-raw,rate=8000,channels=1 ! audioconvert ! audio/x-raw,channels=2 ! "
+        "audioseparate ! fakesink");
+    g_autoptr(GstMessage) warning = wait_for(pipeline, types);
+    g_autoptr(GstMessage) end = wait_for(pipeline, types);
+    g_assert_cmpint(GST_MESSAGE_TYPE(warning), ==, GST_MESSAGE_WARNING);
+    g_assert_cmpint(GST_MESSAGE_TYPE(end), ==, GST_MESSAGE_EOS);
+    g_autofree char *text = test_message_text(warning);
+    test_assert_holds(text, "channel 1, which is a duplicate of channel 0. What remains is mono");
+}
+
 static void test_overwriting(void)
 {
     g_auto(EffcodeMatrix) expected = record(2);
@@ -270,6 +292,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pipelines/no-mixdown", test_no_mixdown);
     g_test_add_func("/pipelines/branched", test_branched);
     g_test_add_func("/pipelines/refusals", test_refusals);
+    g_test_add_func("/pipelines/left-out", test_left_out);
     g_test_add_func("/pipelines/overwriting", test_overwriting);
     return g_test_run();
 }

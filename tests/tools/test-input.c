@@ -111,6 +111,19 @@ static void test_unusable(void)
     g_assert_cmpstr(list_folder("."), ==, "mix.wav mute.mp4 notes.wav");
 }
 
+static void test_left_out(void)
+{
+    const char *said = NULL;
+    save_mix(2, 2);
+    ffmpeg("-i mix.wav -af pan=stereo|c0=c0|c1=c0 twice.wav -af pan=3c|c1=c0|c2=c1 dead.wav");
+    assert_contains(effcode(1, "separate twice.wav"), "mono");
+    assert_contains(effcode(1, "separate dead.wav --sources 3"), "at most 2 sources");
+    g_assert_cmpstr(list_folder("."), ==, "dead.wav mix.wav twice.wav");
+
+    g_autoptr(Sound) out = separate("dead.wav", &said);
+    assert_contains(said, "channel 0, which is dead");
+}
+
 static void test_truncated(void)
 {
     static const char *const names[] = {"mix.wav", "a.flac", "a.mp3", "a.m4a", "a.ogg"};
@@ -217,6 +230,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     sandbox_add_test("/input/formats", test_formats);
+    sandbox_add_test("/input/left-out", test_left_out);
     sandbox_add_test("/input/opus", test_opus);
     sandbox_add_test("/input/channel-order", test_channel_order);
     sandbox_add_test("/input/pipe", test_pipe);
