@@ -12,16 +12,40 @@
 #include "audio/talkers/novelty.h"
 #include "kernels/signal.h"
 
+/* Anything slower is not sound, and anything shorter has too few syllables: about 2 s. */
 #define LEAST_RATE 4000
 #define LEAST_FRAMES 24
 
-#define BANDWIDTH 2125 /* Hz */
+/* Hz. Voices are strong here, and more bands cost more without counting better. */
+#define BANDWIDTH 2375
 
-/* A frame 60 dB under the mean is a gap in the recording, and lacks even the room's noise. */
+/* A step 60 dB under the mean is a gap in the recording, and lacks even the room's noise. */
 #define GAP 1e-6
 
-#define LEAST_NOVELTY 0.055
-#define STEADY 0.05
+/* Hiss is added, with this share of all the microphones' power in each Hz: -57 dB over 8 kHz.
+ * Without it the spare outputs of a flawless mix fill with rounding errors, which are not steady.
+ */
+#define HISS_DENSITY 2.5e-10
+
+#define FIRST_ROUNDS 2
+#define BROADBAND_ROUNDS 4
+#define EARLY_ALIGNMENTS 2
+#define ROUNDS_PER_ALIGNMENT 2
+
+/* Nats of novelty. Steady noise has 0.02, music from 0.3 and a talker about 2. Long pauses give
+ * more than that, and make the counting no easier. */
+#define STEADY 0.1
+#define AMPLE 2.0
+
+/* Of relative novelty. The last output typically has 0.03 if it holds only echoes and noise, and
+ * over 0.1 if it holds a talker. Both rise once a further output takes some of the echoes. Where no
+ * microphone is left for a review, it gets the benefit of the doubt. */
+#define TALKER 0.08
+#define TALKER_ON_REVIEW 0.135
+#define TALKER_WITHOUT_REVIEW 0.06
+
+/* No echo comes near this, however poor the separation. */
+#define OBVIOUS_TALKER 0.35
 
 struct EffcodeTalkerCounter {
     EffcodeSeparatorParams params; /* with the microphones filled in */
@@ -122,46 +146,93 @@ static GArray *list_whole_frames(const EffcodeTalkerCounter *self, EffcodeMatrix
     return frames;
 }
 
-static void separate(EcBins *bins, gboolean afresh)
+/* Each microphone gets the same hiss, too far apart in time for one frame to relate them. */
+static void add_hiss(EffcodeMatrix samples, guint rate)
 {
-    if (afresh)
-        ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, 2);
-    ec_bins_iterate(bins, EC_VARIANCE_GAUSS, 2);
-    for (guint i = 0; i < (afresh ? 2 : 1); i++) {
+    const gsize shift = 4 * ec_talker_step(rate);
+    const double peak = sqrt(3 * HISS_DENSITY * (double)samples.rows * rate / 2);
+    g_auto(EffcodeMatrix) hiss = effcode_matrix_new(1, samples.columns + samples.rows * shift);
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+
+    for (gsize t = 0; t < hiss.columns; t++)
+        hiss.data[t] = (float)(gint32)g_rand_int(rand) * 0x1p-31F;
+    for (gsize mic = 0; mic < samples.rows; mic++) {
+        float *row = effcode_matrix_row(samples, mic);
+        const EcMixTerm terms[] = {{row, 1}, {hiss.data + mic * shift, (float)peak}};
+        ec_signal_kernels()->mix(row, terms, G_N_ELEMENTS(terms), samples.columns);
+    }
+}
+
+static void separate(EcBins *bins)
+{
+    ec_bins_iterate(bins, EC_VARIANCE_GAUSS, BROADBAND_ROUNDS);
+    for (guint i = 0; i < EARLY_ALIGNMENTS; i++) {
         ec_align(bins);
-        ec_bins_iterate(bins, EC_VARIANCE_LOCAL, afresh ? 3 : 2);
+        ec_bins_iterate(bins, EC_VARIANCE_LOCAL, ROUNDS_PER_ALIGNMENT);
     }
     ec_align(bins);
 }
 
-static guint count_talkers(const EffcodeTalkerCounter *self, EffcodeMatrix samples,
-                           const GArray *frames)
+/* Noise and echoes lower the novelty of every talker, and that of the first shows by how much. */
+static double get_relative(const double *novelties, guint rank)
 {
-    const guint rate = self->input.rate;
-    g_autoptr(EcBins) bins = ec_bins_new(samples, 1, rate, samples.rows, 2 * ec_talker_step(rate),
-                                         BANDWIDTH, self->workers);
-    for (guint n = 2; n <= samples.rows; n++) {
+    return novelties[rank] / sqrt(fmin(novelties[0], AMPLE));
+}
+
+/* A number that the talkers are sure to reach, found by doubling the outputs. A mix without delays
+ * needs no more than these few rounds. */
+static guint count_obvious_talkers(EcBins *bins, const GArray *frames)
+{
+    guint count = 1;
+    while (count < bins->n_mics) {
+        const guint n = MIN(2 * count, bins->n_mics);
         double novelties[EFFCODE_MAX_CHANNELS];
         ec_bins_use_sources(bins, n);
-        separate(bins, n == 2);
-        ec_measure_novelty(bins, (const gsize *)frames->data, frames->len, novelties);
-        if (novelties[0] < STEADY)
+        ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, FIRST_ROUNDS);
+        ec_bins_iterate(bins, EC_VARIANCE_GAUSS, FIRST_ROUNDS);
+        ec_measure_novelty(bins, frames, novelties);
+        if (!(get_relative(novelties, n - 1) > OBVIOUS_TALKER))
             break;
-        if (novelties[n - 1] < LEAST_NOVELTY * sqrt(fmin(novelties[0], 2)))
-            return n - 1;
+        count = n;
     }
-    return samples.rows;
+    return count;
+}
+
+/* Each further output starts beside those that there are. A faint talker may lose the last output
+ * to the others' echoes, so an output that fails is reviewed once there is another. */
+static guint count_talkers(EcBins *bins, const GArray *frames)
+{
+    guint count = count_obvious_talkers(bins, frames);
+    for (guint n = count + 1; n <= MIN(count + 2, bins->n_mics); n++) {
+        const double least = n < bins->n_mics ? TALKER : TALKER_WITHOUT_REVIEW;
+        double novelties[EFFCODE_MAX_CHANNELS];
+        ec_bins_use_sources(bins, n);
+        separate(bins);
+        ec_measure_novelty(bins, frames, novelties);
+        if (!(novelties[0] > STEADY))
+            return bins->n_mics;
+        if (count == n - 1 || get_relative(novelties, n - 2) > TALKER_ON_REVIEW)
+            count = get_relative(novelties, n - 1) > least ? n : n - 1;
+    }
+    return count;
 }
 
 guint effcode_talker_counter_count(EffcodeTalkerCounter *self)
 {
+    const guint rate = self->input.rate;
     const EffcodeMatrix excerpts = ec_excerpts_get(self->excerpts);
     guint mics[EFFCODE_MAX_CHANNELS];
-    const guint n_mics = ec_list_channels(G_MAXUINT32 >> (32 - excerpts.rows), mics);
-    if (n_mics < 2 || self->input.rate < LEAST_RATE || excerpts.columns == 0)
+    const guint n_mics = ec_list_channels(ec_screen(excerpts, rate).usable, mics);
+    if (n_mics < 2 || rate < LEAST_RATE || excerpts.columns == 0)
         return MAX(n_mics, 1);
 
     g_auto(EffcodeMatrix) samples = level_mics(excerpts, mics, n_mics);
     g_autoptr(GArray) frames = list_whole_frames(self, samples);
-    return frames->len < LEAST_FRAMES ? n_mics : count_talkers(self, samples, frames);
+    if (frames->len < LEAST_FRAMES)
+        return n_mics;
+
+    add_hiss(samples, rate);
+    g_autoptr(EcBins) bins =
+        ec_bins_new(samples, 1, rate, n_mics, 2 * ec_talker_step(rate), BANDWIDTH, self->workers);
+    return count_talkers(bins, frames);
 }

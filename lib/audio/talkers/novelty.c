@@ -1,5 +1,6 @@
 #include "audio/talkers/novelty.h"
 
+#include <float.h>
 #include <math.h>
 
 #include <effcode/audio-stream.h>
@@ -8,8 +9,8 @@
 #include "kernels/rows.h"
 #include "kernels/signal.h"
 
-/* Tiles of bins in a band: 500 Hz, in which chance averages out but syllables do not. */
-#define BAND_TILES ((gsize)4)
+/* Tiles of bins in a band: 375 Hz, in which chance averages out but syllables do not. */
+#define BAND_TILES ((gsize)3)
 
 /* The first tile, up to 125 Hz, holds more rumble than voice. */
 #define FIRST_TILE 1
@@ -17,7 +18,14 @@
 /* An output's power is at least this share of its mean. */
 #define FLOOR 1e-6F
 
-#define FITTING_ROUNDS 20
+#define FITTING_ROUNDS 16
+
+/* Frames: 0.4 s, by when an error of chance is forgotten. */
+#define LASTING 6
+
+/* Surprise counts by this power of an output's share of the sound. A faint remainder is erratic
+ * enough to surprise, yet a talker 15 dB under the others keeps 40% of theirs. */
+#define SHARE_EXPONENT 0.25
 
 /* What an output gives to foretell others by. */
 enum {
@@ -46,7 +54,7 @@ typedef struct {
     float shares[EFFCODE_MAX_CHANNELS]; /* of the sound at the microphones */
     const float *known[EFFCODE_MAX_CHANNELS * N_CLUES + 1]; /* the clues that may be used */
     guint n_known;
-    EffcodeMatrix scratch; /* [2] */
+    EffcodeMatrix scratch; /* [3] */
 } Band;
 
 static float *get_clue(const Band *band, gsize output, gsize clue)
@@ -81,7 +89,8 @@ static void find_clues(const Job *job, gsize first_bin, guint output, const Band
     const float early_retention = (float)pow(1e-6, step / EARLY_DECAY);
     const float late_retention = (float)pow(1e-6, step / LATE_DECAY);
     const gsize width = BAND_TILES * EC_BINS;
-    g_autofree float *power = g_new(float, bins->n_frames);
+    g_auto(EffcodeMatrix) all_frames = effcode_matrix_new(1, bins->n_frames);
+    float *power = all_frames.data;
     float early = 1;
     float late = 1;
 
@@ -109,37 +118,51 @@ static void foretell(const Band *band, const float *gains, float *foretold)
     ec_signal_kernels()->mix(foretold, terms, band->n_known, band->n_frames);
 }
 
-/* The Itakura-Saito divergence, in nats a frame, of `power` from the best sum of the known clues.
- * Multiplicative updates fit the sum and keep its gains positive. */
-static double measure_surprise(const Band *band, const float *power)
+/* Sets `foretold` to the sum of the known clues that is nearest to `power` by the Itakura-Saito
+ * divergence. Multiplicative updates keep its gains positive. */
+static void fit(const Band *band, const float *power, float *foretold)
 {
     const EcRowKernels *kernels = ec_row_kernels();
     const gsize n = band->clues.columns;
-    float *inverse = effcode_matrix_row(band->scratch, 0);
-    float *weighted = effcode_matrix_row(band->scratch, 1);
+    float *inverse = effcode_matrix_row(band->scratch, 1);
+    float *weighted = effcode_matrix_row(band->scratch, 2);
     float gains[G_N_ELEMENTS(band->known)];
 
     for (guint k = 0; k < band->n_known; k++)
         gains[k] = 1 / (float)band->n_known;
+    foretell(band, gains, foretold);
     for (guint round = 0; round < FITTING_ROUNDS; round++) {
-        foretell(band, gains, inverse);
         for (gsize t = 0; t < band->n_frames; t++) {
-            inverse[t] = 1 / inverse[t];
+            inverse[t] = 1 / foretold[t];
             weighted[t] = power[t] * inverse[t] * inverse[t];
         }
         for (guint k = 0; k < band->n_known; k++)
             gains[k] *= kernels->dot(band->known[k], weighted, n) /
                         kernels->dot(band->known[k], inverse, n);
+        foretell(band, gains, foretold);
     }
+}
 
-    double sum = 0;
-    double sum_of_logs = 0;
-    foretell(band, gains, weighted);
-    for (gsize t = 0; t < band->n_frames; t++) {
-        sum += power[t] / weighted[t];
-        sum_of_logs += logf(power[t] / weighted[t]);
+/* With e the centred log of power over what was foretold, the divergence is log mean exp(e). To
+ * that is added the mean of e(t) e(t - LASTING), for errors that last as long as a talker's turn
+ * are no chance, however small. The first output sets the scale, and goes without. */
+static double measure_surprise(const Band *band, const float *power)
+{
+    const gsize n = band->n_frames;
+    float *errors = band->scratch.data;
+    double ratio = 0;
+    double centre = 0;
+    double lasting = 0;
+
+    fit(band, power, errors);
+    for (gsize t = 0; t < n; t++) {
+        ratio += power[t] / errors[t] / (double)n;
+        errors[t] = logf(power[t] / errors[t]);
+        centre += errors[t] / (double)n;
     }
-    return log(sum / (double)band->n_frames) - sum_of_logs / (double)band->n_frames;
+    for (gsize t = LASTING; t < n && band->n_known > 1; t++)
+        lasting += (errors[t] - centre) * (errors[t - LASTING] - centre) / (double)n;
+    return log(ratio) - centre + fmax(lasting, 0);
 }
 
 /* Outputs may be in another order in each band, so each band ranks them for itself. */
@@ -152,14 +175,14 @@ static void rank_outputs(Band *band, guint n_outputs, float *novelties)
         for (guint output = 0; output < n_outputs; output++) {
             if (taken & 1U << output)
                 continue;
-            const double surprise = measure_surprise(band, get_clue(band, output, PRESENT));
-            const double score = surprise * sqrtf(band->shares[output]);
-            if (score > most) {
-                most = score;
+            const double novelty = measure_surprise(band, get_clue(band, output, PRESENT)) *
+                                   pow(band->shares[output], SHARE_EXPONENT);
+            if (novelty > most) {
+                most = novelty;
                 best = output;
-                novelties[rank] = (float)(surprise * pow(band->shares[output], 0.25));
             }
         }
+        novelties[rank] = (float)most;
         taken |= 1U << best;
         for (gsize clue = 0; clue < N_CLUES; clue++)
             band->known[band->n_known++] = get_clue(band, best, clue);
@@ -172,8 +195,8 @@ static void judge_band(gpointer data, gsize index, G_GNUC_UNUSED guint worker)
     const guint n_outputs = job->bins->n_sources;
     const gsize first_bin = (FIRST_TILE + index * BAND_TILES) * EC_BINS;
     const gsize n = ec_round_up(job->n_frames, EC_ROW_STEP);
-    g_auto(EffcodeMatrix) clues = effcode_matrix_new(n_outputs * N_CLUES + 1, n);
-    g_auto(EffcodeMatrix) scratch = effcode_matrix_new(2, n);
+    g_auto(EffcodeMatrix) clues = effcode_matrix_new((gsize)n_outputs * N_CLUES + 1, n);
+    g_auto(EffcodeMatrix) scratch = effcode_matrix_new(3, n);
     Band band = {.n_frames = job->n_frames, .clues = clues, .scratch = scratch};
     float *steady = get_clue(&band, n_outputs, 0);
 
@@ -186,13 +209,14 @@ static void judge_band(gpointer data, gsize index, G_GNUC_UNUSED guint worker)
     rank_outputs(&band, n_outputs, effcode_matrix_row(job->novelties, index));
 }
 
-void ec_measure_novelty(EcBins *bins, const gsize *frames, gsize n_frames, double *novelties)
+void ec_measure_novelty(EcBins *bins, const GArray *frames, double *novelties)
 {
     const gsize n_bands = (bins->n_bins / EC_BINS - FIRST_TILE) / BAND_TILES;
     g_auto(EffcodeMatrix) by_band = effcode_matrix_new(n_bands, bins->n_sources);
 
     ec_bins_describe(bins);
-    ec_workers_run(bins->workers, judge_band, &(Job){bins, frames, n_frames, by_band}, n_bands);
+    ec_workers_run(bins->workers, judge_band,
+                   &(Job){bins, (const gsize *)frames->data, frames->len, by_band}, n_bands);
     for (guint rank = 0; rank < bins->n_sources; rank++) {
         novelties[rank] = 0;
         for (gsize band = 0; band < n_bands; band++)

@@ -12,5 +12,5 @@
 #define EC_NOVELTY_FUTURE 2
 
 /* Takes the outputs one by one, each time the one that those before it foretell worst. Gives
- * novelties[n], in nats, for the nth. Only the listed frames of `bins` are judged. */
-void ec_measure_novelty(EcBins *bins, const gsize *frames, gsize n_frames, double *novelties);
+ * novelties[n], in nats, for the nth. Only `frames`, a rising array of gsize, are judged. */
+void ec_measure_novelty(EcBins *bins, const GArray *frames, double *novelties);
