@@ -3,7 +3,8 @@
 
 The groups "tune" and "held" share recipes, but no talker, simulated room or stretch of music.
 Their refs.flac holds each source's image at microphone 0. In "bleed" each talker has a
-microphone, and channel n of refs.flac is talker n's image at microphone n.
+microphone, and channel n of refs.flac is talker n's image at microphone n. "spare/tune" and
+"spare/held" are divided like the first two, and have more microphones than talkers.
 """
 
 import argparse
@@ -20,10 +21,10 @@ from scipy import signal
 import material
 import rooms
 from acoustics import Capsule, diffuse_response
-from recipes import BLEED, SCENES, Recipe
+from recipes import BLEED, SCENES, SPARE, Recipe
 from signals import Array, amplitude, ffmpeg, read, rms, write
 
-GROUPS = ("tune", "held", "bleed")
+GROUPS = {"tune": SCENES, "held": SCENES, "bleed": BLEED, "spare/tune": SPARE, "spare/held": SPARE}
 PEAK = 0.7
 
 
@@ -55,7 +56,8 @@ def dry_signals(recipe: Recipe, stock: Stock, rng: np.random.Generator) -> tuple
 def balance(recipe: Recipe, dry: Array, images: Array, rng: np.random.Generator) -> Array:
     """Set the sources' loudness and the microphones' gains."""
     levels_db = rng.uniform(-1.5, 1.5, recipe.sources)
-    levels_db[-1] = levels_db[:-1].mean() - rng.uniform(*recipe.quieter_db)
+    if recipe.sources > 1:
+        levels_db[-1] = levels_db[:-1].mean() - rng.uniform(*recipe.quieter_db)
     scales = 10 ** (levels_db / 20)
     if recipe.array != "close":
         scales *= [rms(row) / rms(image) for row, image in zip(dry, images)]
@@ -128,11 +130,11 @@ def make_case(folder: Path, recipe: Recipe, stock: Stock, rng: np.random.Generat
 
 def make_group(out: Path, group: str, data: Path, pieces: list[Path], seed: int) -> None:
     """Write a group's cases. Each has its own random stream, seeded by its name."""
-    half, talkers = int(group == "held"), sorted((data / "dry").glob("*.flac"))
+    half, talkers = int(group.endswith("held")), sorted((data / "dry").glob("*.flac"))
     own_talkers = talkers if group == "bleed" else talkers[half::2]
     stock = Stock(own_talkers, pieces, half, data / "responses")
     counts: Counter[str] = Counter()
-    for recipe in BLEED if group == "bleed" else SCENES:
+    for recipe in GROUPS[group]:
         name = f"{group}/{recipe.kind}_{counts[recipe.kind]}"
         counts[recipe.kind] += 1
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
@@ -146,7 +148,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="folder with dry/ and responses/")
     parser.add_argument("music", type=Path, help="folder with three or more MP3 files")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     pieces = sorted(options.music.glob("*.mp3"))

@@ -63,6 +63,30 @@ SCENES = [
     Recipe("spare", "measured", 6, 2, aperture=ACROSS, diffuse_snr_db=NOISY),
 ]
 
+# More microphones than talkers, for counting them.
+SPARE = [
+    Recipe("one", "omni", 2, 1),
+    Recipe("one", "measured", 2, 1, aperture=ACROSS, diffuse_snr_db=NOISY),
+    Recipe("one", "head", 2, 1),
+    Recipe("one", "omni", 4, 1, aperture=WIDE, rt60=(0.6, 1.0)),
+    Recipe("one", "measured", 8, 1, aperture=ACROSS),
+    Recipe("two", "omni", 3, 2, quieter_db=(10, 15)),
+    Recipe("two", "measured", 3, 2, aperture=ACROSS),
+    Recipe("two", "omni", 4, 2, turns=True, diffuse_snr_db=NOISY),
+    Recipe("two", "omni", 4, 2, aperture=(0.05, 0.3), rt60=DRY, motion="sway"),
+    Recipe("two", "omni", 5, 2, aperture=(0.1, 0.5), rt60=(0.7, 1.0), diffuse_snr_db=NOISY),
+    Recipe("two", "measured", 6, 2, aperture=ACROSS, pieces=1),
+    Recipe("two", "measured", 8, 2, aperture=ACROSS, quieter_db=(10, 15)),
+    Recipe("three", "omni", 4, 3, aperture=WIDE),
+    Recipe("three", "measured", 4, 3, aperture=ACROSS, turns=True),
+    Recipe("three", "omni", 6, 3, diffuse_snr_db=NOISY),
+    Recipe("three", "measured", 8, 3, aperture=ACROSS, diffuse_snr_db=NOISY),
+    Recipe("four", "omni", 5, 4, aperture=(0.1, 0.5), rt60=DRY),
+    Recipe("four", "omni", 6, 4, aperture=(0.1, 0.5), turns=True),
+    Recipe("four", "omni", 8, 4, aperture=(0.1, 0.3), diffuse_snr_db=NOISY),
+    Recipe("four", "measured", 8, 4, aperture=ACROSS),
+]
+
 BLEED = [
     Recipe("bleed", "close", n, n, aperture=CLOSE, rt60=(0.2, 0.6), turns=turns)
     for n in (2, 3, 4)

@@ -3,9 +3,10 @@
 
 Parts: given (each method on DATA/cases), tune and held (the halves of the generated cases), bleed,
 agreement (element against command), devices (separate clocks), hardware (useless channels, gains
-and formats), cpu (against AuxIVA), threads, and long (two hours of audio, for which TMPDIR needs
-12 GB). At short latencies: live (DATA/cases), live-tune, live-held, hardware-live, and live-cost (a
-source in real time). The exit status is 1 if a target is missed.
+and formats), count (talkers, when no number is given), cpu (against AuxIVA), threads, and long (two
+hours of audio, for which TMPDIR needs 12 GB). At short latencies: live (DATA/cases), live-tune,
+live-held, hardware-live, and live-cost (a source in real time). The exit status is 1 if a target is
+missed.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import count
 import devices
 import endurance
 import hardware
@@ -34,6 +36,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "bleed": quality.bleed,
     "agreement": quality.agreement,
     "devices": devices.run,
+    "count": count.talkers,
     "cpu": speed.cpu,
     "threads": speed.threads,
     "long": endurance.long,
