@@ -7,10 +7,10 @@
 
 #define STEP EC_LADDER_STEP
 
-/* From one rung's block to the next's. A rung's transforms cost as much as some five of its parts,
- * so fewer rungs would cost more in parts than they save. */
-#define GROWTH 8
-#define MAX_RUNGS 5
+/* From one rung's block to the next's. Fewer rungs would cost more in parts, whose spectra seldom
+ * stay in the cache, than they save in transforms. Longer blocks would make too coarse a task. */
+#define GROWTH 4
+#define MAX_RUNGS 4
 
 /* The transforms of a long block's windows take the first of this many shares of its time. */
 #define N_SHARES 4

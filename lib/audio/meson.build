@@ -1,5 +1,5 @@
 lib_sources += files('backlog.c', 'convolver.c', 'filter-bank.c', 'schedule.c', 'stream.c')
-lib_sources += files('ladder.c', 'partition.c', 'teacher.c')
+lib_sources += files('delays.c', 'ladder.c', 'partition.c', 'teacher.c', 'watch.c')
 lib_sources += files('gate.c', 'instant-evidence.c', 'instant-methods.c', 'instant.c', 'reservoir.c')
 lib_sources += files('instant-learner.c', 'offset.c', 'reference.c', 'select.c', 'separator.c')
 lib_sources += files(

@@ -6,7 +6,7 @@
 
 /* `choice` is a source's number or EFFCODE_SELECT_SPEAKING. With `look_ahead` the stage has a
  * delay, and turns to a talker in time for the first syllable. The sources are the first rows of
- * its input. */
+ * its input, and its hidden rows. */
 EcStage *ec_select_new(guint n_sources, guint rate, int choice, gboolean look_ahead,
                        EcWorkers *workers);
 

@@ -11,6 +11,7 @@
 #include "audio/screened-learner.h"
 #include "audio/select.h"
 #include "audio/stream.h"
+#include "audio/watch.h"
 
 #define KIND "separator"
 
@@ -24,6 +25,7 @@ struct EffcodeSeparator {
     const EcSeparatorLearner *learner; /* the stream's */
     EffcodeSeparatorStatus status;     /* the learner's, when its last answer took effect */
     EcStage *select;                   /* the stream's; NULL if every source goes out */
+    EcWatch *watch;
 };
 
 EffcodeSeparatorParams effcode_separator_defaults(void)
@@ -250,6 +252,18 @@ static void publish_status(gpointer owner)
 {
     EffcodeSeparator *self = owner;
     self->status = self->learner->status;
+    ec_watch_publish(self->watch, &self->status);
+}
+
+static void review_lesson(gpointer owner, const EcLesson *lesson, gboolean has_new_filters)
+{
+    const EffcodeSeparator *self = owner;
+    ec_watch_review(self->watch, self->learner, lesson, has_new_filters);
+}
+
+static void watch_sources(gpointer owner, EffcodeMatrix sources)
+{
+    ec_watch_listen(((EffcodeSeparator *)owner)->watch, sources);
 }
 
 static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, guint n_needed,
@@ -264,6 +278,7 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, gui
     if (learner == NULL)
         return FALSE;
     self->learner = learner;
+    self->watch = ec_watch_new(params, input.rate);
 
     if (params->select != EFFCODE_SELECT_ALL)
         self->select =
@@ -280,6 +295,8 @@ static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, gui
         .stages = {learner->stage, self->select},
         .save = save_settings,
         .publish = publish_status,
+        .review = review_lesson,
+        .watch = watch_sources,
         .owner = self,
     };
     self->stream = ec_audio_stream_new(&setup, error);
@@ -308,6 +325,7 @@ EffcodeSeparator *effcode_separator_new(const EffcodeSeparatorParams *params,
 void effcode_separator_free(EffcodeSeparator *self)
 {
     g_clear_pointer(&self->stream, ec_audio_stream_free);
+    g_clear_pointer(&self->watch, ec_watch_free);
     g_clear_pointer(&self->workers, ec_workers_free);
     g_free(self);
 }
@@ -334,7 +352,18 @@ EffcodeSeparatorStatus effcode_separator_get_status(const EffcodeSeparator *self
 {
     EffcodeSeparatorStatus status = self->status;
     status.n_sources = self->params.n_sources;
+    status.n_mics = self->params.n_mics;
     for (guint source = 0; source < status.n_sources; source++)
         status.heard_at[source] = self->params.mics[status.heard_at[source]];
     return status;
+}
+
+void effcode_separator_set_watching(EffcodeSeparator *self, gboolean watching)
+{
+    ec_watch_switch(self->watch, watching);
+}
+
+EffcodeVoices effcode_separator_take_voices(EffcodeSeparator *self)
+{
+    return ec_watch_take_voices(self->watch);
 }

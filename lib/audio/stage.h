@@ -28,4 +28,6 @@ struct EcStage {
     const EcStageClass *class;
     guint n_outputs;
     gsize delay; /* frames; it counts in the stream's latency */
+    /* Rows that a last stage writes after its outputs, for the stream's owner to watch. */
+    guint n_hidden;
 };

@@ -25,6 +25,7 @@
 
 struct EffcodeAudioStream {
     void (*publish)(gpointer owner);
+    void (*watch)(gpointer owner, EffcodeMatrix frames);
     gpointer owner;
     gboolean learns;
     EffcodeAudioInput input;
@@ -36,6 +37,7 @@ struct EffcodeAudioStream {
     EcTeacher *teacher;
     EcStage *stages[EC_MAX_STAGES];
     guint n_stages;
+    guint n_outputs;
 
     float offsets[EFFCODE_MAX_CHANNELS];     /* taken off each chosen channel as it arrives */
     float new_offsets[EFFCODE_MAX_CHANNELS]; /* the part of those that was found last */
@@ -137,16 +139,21 @@ static void allocate_signals(EffcodeAudioStream *self, const EcFilterBank *filte
     if (!schedule->has_lessons_apart)
         self->n_kept = MAX(self->n_kept, schedule->history);
     self->history = ec_backlog_new(filters->n_inputs, 2 * self->n_kept + batch);
-    for (guint i = 0; i <= self->n_stages; i++)
-        self->queues[i] =
-            ec_backlog_new(i == 0 ? filters->n_outputs : self->stages[i - 1]->n_outputs,
-                           i == self->n_stages ? 2 * most_ready : batch);
+    self->n_outputs = filters->n_outputs;
+    guint n_rows = self->n_outputs;
+    for (guint i = 0; i < self->n_stages; i++) {
+        self->queues[i] = ec_backlog_new(n_rows, batch);
+        self->n_outputs = self->stages[i]->n_outputs;
+        n_rows = self->n_outputs + self->stages[i]->n_hidden;
+    }
+    *get_output(self) = ec_backlog_new(n_rows, 2 * most_ready);
 }
 
 EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError **error)
 {
     g_autoptr(EffcodeAudioStream) self = g_new(EffcodeAudioStream, 1);
     *self = (EffcodeAudioStream){.publish = setup->publish,
+                                 .watch = setup->watch,
                                  .owner = setup->owner,
                                  .learns = setup->params.learn,
                                  .input = setup->input,
@@ -187,7 +194,7 @@ void ec_audio_stream_free(EffcodeAudioStream *self)
 
 guint effcode_audio_stream_get_n_outputs(const EffcodeAudioStream *self)
 {
-    return self->queues[self->n_stages].store.rows;
+    return self->n_outputs;
 }
 
 gsize effcode_audio_stream_get_latency(const EffcodeAudioStream *self)
@@ -279,9 +286,12 @@ gsize effcode_audio_stream_read(EffcodeAudioStream *self, float *frames, gsize m
 {
     EcBacklog *output = get_output(self);
     const gsize n_frames = MIN(max_frames, output->length);
+    const EffcodeMatrix all = effcode_matrix_columns(ec_backlog_view(output), 0, n_frames);
+    const gsize first_watched = all.rows > self->n_outputs ? self->n_outputs : 0;
     run_transfer(scatter_tile,
-                 (Transfer){self, effcode_matrix_columns(ec_backlog_view(output), 0, n_frames),
-                            .to = frames});
+                 (Transfer){self, effcode_matrix_rows(all, 0, self->n_outputs), .to = frames});
+    if (self->watch != NULL)
+        self->watch(self->owner, effcode_matrix_rows(all, first_watched, all.rows - first_watched));
     ec_backlog_drop(output, n_frames);
     return n_frames;
 }
@@ -414,10 +424,10 @@ static void filter_what_is_due(EffcodeAudioStream *self)
 void effcode_audio_stream_feed(EffcodeAudioStream *self, const float *frames, gsize n_frames)
 {
     const EcFloatMode mode = ec_flush_subnormals();
+    take_answer_if_due(self); /* a late one */
     while (n_frames > 0) {
         const gint64 lesson = self->next_due - (gint64)self->schedule.reaction;
         const gint64 pause = self->n_fed < lesson ? lesson : self->next_due;
-        take_answer_if_due(self); /* a late one */
         const gsize n_taken = take_input(self, frames, MIN(n_frames, (gsize)(pause - self->n_fed)));
         frames += n_taken * self->input.n_channels;
         n_frames -= n_taken;

@@ -27,6 +27,9 @@ typedef struct {
     /* Shows the owner each lesson after the learner, on its thread, even with learning off. May be
      * NULL. */
     void (*review)(gpointer owner, const EcLesson *lesson, gboolean has_new_filters);
+    /* Shows the owner the frames that are being read: the last stage's hidden rows, or else the
+     * outputs. May be NULL. */
+    void (*watch)(gpointer owner, EffcodeMatrix frames);
     gpointer owner;
 } EcAudioStreamSetup;
 

@@ -4,6 +4,9 @@
 
 #include "kernels/vec.h"
 
+/* Spectra seldom fit the cache, and the processor fetches ahead in only a few arrays at a time. */
+#define TERMS_AT_ONCE 4
+
 VEC_INLINE Vec load_lanes(const float *from, gsize stride, gsize n_lanes)
 {
     Vec v = {0};
@@ -104,29 +107,35 @@ static void fade(float *to, const float *from, gsize position, gsize length, gsi
 }
 
 /* For (a + bi)(c + di), `straight` sums (ac, bd) and `crossed` sums (bc, ad). */
+VEC_INLINE void add_products(float *to, const EcSpectrumTerm *terms, gsize n_terms, gsize n)
+{
+    const VecInt is_real = (lane_numbers() & 1) == 0;
+    EcSpectrumTerm own[TERMS_AT_ONCE]; /* which no store can change */
+    memcpy(own, terms, n_terms * sizeof *terms);
+
+    for (gsize at = 0; at < n; at += VEC_LANES) {
+        Vec straight = {0};
+        Vec crossed = {0};
+        for (gsize i = 0; i < n_terms; i++) {
+            const Vec signal = vec_load(own[i].signal + at);
+            const Vec filter = vec_load(own[i].filter + at);
+            straight += signal * filter;
+            crossed += vec_swap_pairs(signal) * filter;
+        }
+        vec_store(to + at,
+                  vec_load(to + at) + vec_select(is_real, straight - vec_swap_pairs(straight),
+                                                 crossed + vec_swap_pairs(crossed)));
+    }
+}
+
 static void multiply_spectra(float *to, const EcSpectrumTerm *terms, gsize n_terms, gsize n)
 {
-    enum {
-        N_VECS = EC_SPECTRUM_STEP / 16 * (VEC_LANES < 16 ? 2 : 1)
-    };
-    const VecInt is_real = (lane_numbers() & 1) == 0;
-
-    for (gsize at = 0; at < n; at += (gsize)N_VECS * VEC_LANES) {
-        Vec straight[N_VECS] = {0};
-        Vec crossed[N_VECS] = {0};
-        for (gsize i = 0; i < n_terms; i++) {
-            for (gsize v = 0; v < N_VECS; v++) {
-                const Vec signal = vec_load(terms[i].signal + at + v * VEC_LANES);
-                const Vec filter = vec_load(terms[i].filter + at + v * VEC_LANES);
-                straight[v] += signal * filter;
-                crossed[v] += vec_swap_pairs(signal) * filter;
-            }
-        }
-        for (gsize v = 0; v < N_VECS; v++)
-            vec_store(to + at + v * VEC_LANES,
-                      vec_select(is_real, straight[v] - vec_swap_pairs(straight[v]),
-                                 crossed[v] + vec_swap_pairs(crossed[v])));
-    }
+    gsize i = 0;
+    memset(to, 0, n * sizeof(float));
+    for (; i + TERMS_AT_ONCE <= n_terms; i += TERMS_AT_ONCE)
+        add_products(to, terms + i, TERMS_AT_ONCE, n);
+    for (; i < n_terms; i++)
+        add_products(to, terms + i, 1, n);
 }
 
 static EcLevel measure(const float *from, gsize n)

@@ -2,19 +2,11 @@
 
 #include <math.h>
 
-#include "stats/voice-levels.h"
+#include "stats/speaking.h"
 
 /* Seconds. */
-#define SMOOTHING 0.04     /* to each side: about a syllable in all */
-#define ECHO_DURATION 0.3  /* for which a loud sound accounts for faint ones after it */
-#define LONGEST_PAUSE 0.35 /* within a turn */
+#define SMOOTHING 0.04 /* to each side: about a syllable in all */
 #define SHORTEST_TURN 0.15
-
-/* Ratios of power that a channel's own sound must pass. */
-#define OVER_NOISE 4.0F   /* +6 dB over its noise floor */
-#define OF_TOTAL 0.6F     /* most of what is in the channel */
-#define OF_OTHERS 0.01F   /* -20 dB from what another channel has just had */
-#define OF_LOUDEST 0.001F /* -30 dB from its own loudest */
 
 /* The columns up to `before` and `after` seconds from `column`. */
 static EffcodeMatrix around(const EffcodeSpectrogram *sources, guint channel, gsize column,
@@ -35,32 +27,30 @@ static float mean_level(EffcodeMatrix levels, EcVoiceLevel level)
     return sum / (float)levels.rows;
 }
 
-/* The own power that a channel needs anywhere. */
-static float find_threshold(const EffcodeSpectrogram *sources, guint channel, gsize n_columns)
+static float find_loudest(const EffcodeSpectrogram *sources, guint channel, gsize n_columns)
 {
     float loudest = 0;
     for (gsize column = 0; column < n_columns; column++) {
-        const EffcodeMatrix levels = around(sources, channel, column, ECHO_DURATION, ECHO_DURATION);
+        const EffcodeMatrix levels =
+            around(sources, channel, column, EC_ECHO_DURATION, EC_ECHO_DURATION);
         loudest = fmaxf(loudest, mean_level(levels, EC_VOICE_OWN));
     }
-    return fmaxf(OF_LOUDEST * loudest,
-                 OVER_NOISE * ec_spectrogram_get_noise_floor(sources, channel));
+    return loudest;
 }
 
+/* `evidence` has the channel's noise and its loudest. */
 static gboolean speaks(const EffcodeSpectrogram *sources, guint channel, gsize column,
-                       float threshold)
+                       EcSpeechEvidence evidence)
 {
     const EffcodeMatrix now = around(sources, channel, column, SMOOTHING, SMOOTHING);
-    const float own = mean_level(now, EC_VOICE_OWN);
-    if (own <= threshold || own < OF_TOTAL * mean_level(now, EC_VOICE_TOTAL))
-        return FALSE;
-
+    evidence.own = mean_level(now, EC_VOICE_OWN);
+    evidence.total = mean_level(now, EC_VOICE_TOTAL);
     for (guint other = 0; other < effcode_spectrogram_get_info(sources).n_channels; other++) {
-        const EffcodeMatrix lately = around(sources, other, column, ECHO_DURATION, SMOOTHING);
-        if (other != channel && own < OF_OTHERS * mean_level(lately, EC_VOICE_TOTAL))
-            return FALSE;
+        const EffcodeMatrix lately = around(sources, other, column, EC_ECHO_DURATION, SMOOTHING);
+        if (other != channel)
+            evidence.others = fmaxf(evidence.others, mean_level(lately, EC_VOICE_TOTAL));
     }
-    return TRUE;
+    return ec_is_speech(evidence);
 }
 
 static void keep_if_long(GArray *turns, EffcodeTurn turn)
@@ -73,15 +63,16 @@ GArray *effcode_activity_find_turns(const EffcodeSpectrogram *sources, guint cha
 {
     const EffcodeSpectrogramInfo info = effcode_spectrogram_get_info(sources);
     const gsize n_columns = ec_spectrogram_get_voice_levels(sources, channel).rows;
-    const float threshold = find_threshold(sources, channel, n_columns);
+    const EcSpeechEvidence evidence = {.noise = ec_spectrogram_get_noise_floor(sources, channel),
+                                       .loudest = find_loudest(sources, channel, n_columns)};
 
     GArray *turns = g_array_new(FALSE, FALSE, sizeof(EffcodeTurn));
     EffcodeTurn turn = {0};
     for (gsize column = 0; column < n_columns; column++) {
-        if (!speaks(sources, channel, column, threshold))
+        if (!speaks(sources, channel, column, evidence))
             continue;
         const double start = (double)column * info.column_duration;
-        if (turn.end == 0 || start - turn.end > LONGEST_PAUSE) {
+        if (turn.end == 0 || start - turn.end > EC_LONGEST_PAUSE) {
             keep_if_long(turns, turn);
             turn.start = start;
         }

@@ -1,2 +1,2 @@
 lib_sources += files('covariance.c', 'products.c')
-lib_sources += files('activity.c', 'spectrogram.c')
+lib_sources += files('activity.c', 'bands.c', 'speaking.c', 'spectrogram.c')

@@ -59,9 +59,10 @@ static void sync_properties(EcAudioFilter *self)
     EcAudioFilterPrivate *priv = get_private(self);
     GST_OBJECT_LOCK(self);
     effcode_audio_stream_set_learn(priv->stream, priv->learning.settings.learn);
+    const gboolean posts_messages = priv->learning.post_messages;
     GST_OBJECT_UNLOCK(self);
     if (EC_AUDIO_FILTER_GET_CLASS(self)->sync != NULL)
-        EC_AUDIO_FILTER_GET_CLASS(self)->sync(self);
+        EC_AUDIO_FILTER_GET_CLASS(self)->sync(self, posts_messages);
 }
 
 static gboolean save_model(GstElement *element, const char *path, GError **error)

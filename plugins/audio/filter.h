@@ -20,7 +20,7 @@ struct _EcAudioFilterClass {
                                 EffcodeAudioInput input, GError **error);
     void (*close)(EcAudioFilter *self);
     /* Optional. Called before and after the stream works, to apply properties and give news. */
-    void (*sync)(EcAudioFilter *self);
+    void (*sync)(EcAudioFilter *self, gboolean posts_messages);
     /* Optional. At the end of the input: NULL, or why all of it was unusable. */
     const char *(*get_refusal)(EcAudioFilter *self);
     /* Optional. Adds to the fields of a message. */

@@ -21,18 +21,40 @@ void ec_meter_add(EcMeter *self, const float *frames, gsize n_frames, guint n_ch
     }
 }
 
+double ec_to_decibels(double power)
+{
+    return 10 * log10(power + SILENCE);
+}
+
+GValue ec_array_new(void)
+{
+    GValue array = G_VALUE_INIT;
+    g_value_take_boxed(g_value_init(&array, G_TYPE_VALUE_ARRAY), g_value_array_new(0));
+    return array;
+}
+
+void ec_array_take(GValue *array, GValue item)
+{
+    g_value_array_append(g_value_get_boxed(array), &item);
+    g_value_unset(&item);
+}
+
+GValue ec_array_new_of_numbers(const double *numbers, guint count)
+{
+    GValue array = ec_array_new();
+    for (guint i = 0; i < count; i++) {
+        GValue number = G_VALUE_INIT;
+        g_value_set_double(g_value_init(&number, G_TYPE_DOUBLE), numbers[i]);
+        ec_array_take(&array, number);
+    }
+    return array;
+}
+
 void ec_structure_set_numbers(GstStructure *structure, const char *field, const double *numbers,
                               guint count)
 {
-    GValueArray *array = g_value_array_new(count);
-    GValue value = G_VALUE_INIT;
-    for (guint i = 0; i < count; i++) {
-        g_value_array_append(array, NULL);
-        g_value_set_double(g_value_init(g_value_array_get_nth(array, i), G_TYPE_DOUBLE),
-                           numbers[i]);
-    }
-    g_value_take_boxed(g_value_init(&value, G_TYPE_VALUE_ARRAY), array);
-    gst_structure_take_value(structure, field, &value);
+    GValue array = ec_array_new_of_numbers(numbers, count);
+    gst_structure_take_value(structure, field, &array);
 }
 
 GstStructure *ec_meter_take(EcMeter *self, const char *name, guint n_channels, guint rate,
@@ -52,8 +74,8 @@ GstStructure *ec_meter_take(EcMeter *self, const char *name, guint n_channels, g
     double rms[EFFCODE_MAX_CHANNELS];
     double peaks[EFFCODE_MAX_CHANNELS];
     for (guint channel = 0; channel < n_channels; channel++) {
-        rms[channel] = 10 * log10(self->energies[channel] / (double)self->n_frames + SILENCE);
-        peaks[channel] = 10 * log10((double)self->peaks[channel] * self->peaks[channel] + SILENCE);
+        rms[channel] = ec_to_decibels(self->energies[channel] / (double)self->n_frames);
+        peaks[channel] = ec_to_decibels((double)self->peaks[channel] * self->peaks[channel]);
     }
     ec_structure_set_numbers(fields, "rms", rms, n_channels);
     ec_structure_set_numbers(fields, "peak", peaks, n_channels);

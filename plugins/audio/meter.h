@@ -20,6 +20,15 @@ void ec_meter_add(EcMeter *self, const float *frames, gsize n_frames, guint n_ch
 GstStructure *ec_meter_take(EcMeter *self, const char *name, guint n_channels, guint rate,
                             const GstSegment *segment);
 
-/* Sets a field to a GValueArray of doubles, which every language binding can read. */
+/* Silence gives -350. */
+double ec_to_decibels(double power);
+
+/* Values that hold a GValueArray, which every language binding can read. */
+GValue ec_array_new(void);
+GValue ec_array_new_of_numbers(const double *numbers, guint count);
+/* Appends `item`, and unsets it. */
+void ec_array_take(GValue *array, GValue item);
+
+/* Sets a field to such an array of doubles. */
 void ec_structure_set_numbers(GstStructure *structure, const char *field, const double *numbers,
                               guint count);

@@ -121,9 +121,10 @@ static void tell_channels(GstAudioSeparate *self)
         GST_ELEMENT_INFO(self, STREAM, FORMAT, ("No channel is left out any more"), (NULL));
 }
 
-static void sync_separator(EcAudioFilter *filter)
+static void sync_separator(EcAudioFilter *filter, gboolean posts_messages)
 {
     GstAudioSeparate *self = GST_AUDIO_SEPARATE(filter);
+    effcode_separator_set_watching(self->separator, posts_messages);
     apply_select(self);
     tell_channels(self);
 
@@ -134,16 +135,38 @@ static void sync_separator(EcAudioFilter *filter)
     }
 }
 
+static void describe_voices(EffcodeVoices voices, GstStructure *fields)
+{
+    GValue speaking = ec_array_new();
+    double levels[EFFCODE_MAX_CHANNELS];
+    for (guint source = 0; source < voices.n_sources; source++) {
+        GValue flag = G_VALUE_INIT;
+        g_value_set_boolean(g_value_init(&flag, G_TYPE_BOOLEAN), voices.speaking[source]);
+        ec_array_take(&speaking, flag);
+        levels[source] = ec_to_decibels(voices.powers[source]);
+    }
+    ec_structure_set_numbers(fields, "levels", levels, voices.n_sources);
+    gst_structure_take_value(fields, "speaking", &speaking);
+}
+
 static void describe(EcAudioFilter *filter, GstStructure *fields)
 {
-    const EffcodeSeparatorStatus status =
-        effcode_separator_get_status(GST_AUDIO_SEPARATE(filter)->separator);
+    EffcodeSeparator *separator = GST_AUDIO_SEPARATE(filter)->separator;
+    const EffcodeSeparatorStatus status = effcode_separator_get_status(separator);
+    GValue delays = ec_array_new();
     double heard_at[EFFCODE_MAX_CHANNELS];
-    for (guint source = 0; source < status.n_sources; source++)
+    for (guint source = 0; source < status.n_sources; source++) {
+        double seconds[EFFCODE_MAX_CHANNELS];
+        for (guint mic = 0; mic < status.n_mics; mic++)
+            seconds[mic] = status.delays[source][mic];
+        ec_array_take(&delays, ec_array_new_of_numbers(seconds, status.n_mics));
         heard_at[source] = status.heard_at[source];
+    }
     gst_structure_set(fields, "method", G_TYPE_STRING, effcode_separator_method_name(status.method),
                       "contrast", G_TYPE_DOUBLE, status.contrast, NULL);
     ec_structure_set_numbers(fields, "heard-at", heard_at, status.n_sources);
+    describe_voices(effcode_separator_take_voices(separator), fields);
+    gst_structure_take_value(fields, "delays", &delays);
 }
 
 static void set_property(GObject *object, guint id, const GValue *value,

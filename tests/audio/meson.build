@@ -3,3 +3,4 @@ lib_tests += ['audio/reference', 'audio/select', 'audio/separator', 'audio/strea
 lib_tests += ['audio/gate', 'audio/instant', 'audio/reservoir', 'audio/whitener']
 lib_tests += ['audio/screening']
 lib_tests += ['audio/talkers']
+lib_tests += ['audio/live']

@@ -1,5 +1,6 @@
 /* The engine, under a learner that answers with random filters and keeps a record. */
 #include <math.h>
+#include <semaphore.h>
 
 #include "audio/backlog.h"
 #include "audio/stream.h"
@@ -17,6 +18,8 @@ typedef struct {
     gsize most_taps;
     guint n_cues; /* in each answer */
     gboolean staged;
+    double reaction; /* s */
+    gboolean real_time;
 } Scenario;
 
 typedef struct {
@@ -24,6 +27,8 @@ typedef struct {
     guint n_cues;
     GRand *rand;
     gsize n_taught;
+    sem_t *permits; /* NULL, or what each lesson waits for */
+    guint n_published;
     GArray *lessons; /* their samples are no longer valid */
     GArray *cues;    /* in the signal's time, and with the starting filters first */
 } Recorder;
@@ -46,6 +51,8 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
 {
     Recorder *self = (Recorder *)learner;
     const gsize step = lesson->n_used / self->n_cues;
+    if (self->permits != NULL)
+        sem_wait(self->permits);
     g_array_append_val(self->lessons, *lesson);
     self->n_taught += lesson->n_new;
     for (guint i = 0; i < self->n_cues && step > 0; i++) {
@@ -65,6 +72,11 @@ static EcFilterBank *get_filters(const EcLearner *learner)
     return ec_filter_bank_ref(g_array_index(cues, EcCue, cues->len - 1).filters);
 }
 
+static void publish(EcLearner *learner)
+{
+    ((Recorder *)learner)->n_published++;
+}
+
 static void free_recorder(EcLearner *learner)
 {
     Recorder *self = (Recorder *)learner;
@@ -78,14 +90,15 @@ static void free_recorder(EcLearner *learner)
 
 static Recorder *new_recorder(const Scenario *scenario)
 {
-    static const EcLearnerClass class = {learn, get_filters, .free = free_recorder};
+    static const EcLearnerClass class = {learn, get_filters, .free = free_recorder, publish};
     const gsize n_taps = scenario->most_taps;
     Recorder *self = g_new(Recorder, 1);
-    *self = (Recorder){{&class, .period = 0.25, .history = 1, n_taps / 16, n_taps / 2, n_taps},
-                       scenario->n_cues,
-                       g_rand_new_with_seed(1),
-                       .lessons = g_array_new(FALSE, FALSE, sizeof(EcLesson)),
-                       .cues = g_array_new(FALSE, FALSE, sizeof(EcCue))};
+    *self = (Recorder){
+        {&class, .period = 0.25, .history = 1, n_taps / 16, n_taps / 2, n_taps, scenario->reaction},
+        scenario->n_cues,
+        g_rand_new_with_seed(1),
+        .lessons = g_array_new(FALSE, FALSE, sizeof(EcLesson)),
+        .cues = g_array_new(FALSE, FALSE, sizeof(EcCue))};
     const EcCue first = {.filters = draw_filters(self, self->learner.least_lead)};
     g_array_append_val(self->cues, first);
     return self;
@@ -155,7 +168,7 @@ static void free_delay(EcStage *stage)
 static EcStage *new_delay(guint n_outputs, EcWorkers *workers)
 {
     static const EcStageClass class = {delay, drain_delay, flush_delay, free_delay, NULL};
-    const Delay self = {{&class, n_outputs, STAGE_DELAY}, workers, ec_backlog_new(n_outputs, 1)};
+    const Delay self = {{&class, n_outputs, STAGE_DELAY, 0}, workers, ec_backlog_new(n_outputs, 1)};
     return g_memdup2(&self, sizeof self);
 }
 
@@ -170,14 +183,16 @@ typedef struct {
 static Rig new_rig(const Scenario *scenario, guint n_threads, gboolean learning)
 {
     Rig rig = {ec_workers_new(n_threads), new_recorder(scenario), NULL};
-    EcAudioStreamSetup setup = {.params = effcode_audio_params_defaults(),
-                                .input = {.rate = RATE, .n_channels = N_INPUTS},
-                                .workers = rig.workers,
-                                .learner = &rig.recorder->learner};
+    EcAudioStreamSetup setup = {
+        .params = effcode_audio_params_defaults(),
+        .input = {.rate = RATE, .n_channels = N_INPUTS, .real_time = scenario->real_time},
+        .workers = rig.workers,
+        .learner = &rig.recorder->learner};
     setup.params.latency = scenario->latency;
     setup.params.learn = learning;
     for (guint i = 0; i < EC_MAX_STAGES && scenario->staged; i++)
-        setup.stages[i] = new_delay(N_OUTPUTS - 1, rig.workers);
+        setup.stages[i] =
+            new_delay(N_OUTPUTS - 1, ec_choose_stream_workers(setup.input, rig.workers));
     rig.stream = ec_audio_stream_new(&setup, NULL);
     return rig;
 }
@@ -298,18 +313,113 @@ static void test_flush(void)
                       2e-6);
 }
 
+/* However often the signal breaks, the lessons are those of an unbroken one. */
+static void test_breaks(void)
+{
+    const Scenario scenario = {32, 900, 1, .reaction = 0.25};
+    const gsize piece = 50;
+    g_auto(EffcodeMatrix) input = test_noise(N_INPUTS, 2 * RATE, 0.1, 5);
+    g_autofree float *frames = test_interleave(input);
+    g_auto(Rig) whole = new_rig(&scenario, 1, TRUE);
+    g_auto(Rig) broken = new_rig(&scenario, 1, TRUE);
+
+    effcode_audio_stream_feed(whole.stream, frames, input.columns);
+    for (gsize t = 0; t < input.columns; t += piece) {
+        effcode_audio_stream_feed(broken.stream, frames + t * N_INPUTS, piece);
+        effcode_audio_stream_interrupt(broken.stream);
+        g_assert_cmpuint(effcode_audio_stream_get_ready(broken.stream), ==, t + piece);
+    }
+    const GArray *lessons = broken.recorder->lessons;
+    g_assert_cmpuint(lessons->len, ==, 8);
+    g_assert_cmpuint(broken.recorder->n_published, ==, whole.recorder->n_published);
+    g_assert_cmpfloat(test_max_difference(g_array_index(lessons, EcLesson, 7).samples,
+                                          effcode_matrix_columns(input, RATE, RATE)),
+                      ==, 0);
+}
+
+/* Real time. Lesson k comes at frame 2000 (k + 1), and its answer is due 800 later. */
+
+static const Scenario in_real_time = {32, 1500, 1, .reaction = 0.1, .real_time = TRUE};
+
+static void feed(const Rig *rig, const float *frames, gsize from, gsize to)
+{
+    effcode_audio_stream_feed(rig->stream, frames + from * N_INPUTS, to - from);
+}
+
+/* The start counts as one publication. */
+static void await_answers(const Rig *rig, guint count)
+{
+    for (; rig->recorder->n_published <= count; g_usleep(100))
+        effcode_audio_stream_feed(rig->stream, NULL, 0);
+}
+
+static EffcodeMatrix read_all(const Rig *rig)
+{
+    effcode_audio_stream_drain(rig->stream);
+    const gsize n = effcode_audio_stream_get_ready(rig->stream);
+    g_autofree float *frames = g_new(float, n *N_OUTPUTS);
+    effcode_audio_stream_read(rig->stream, frames, n);
+    return test_deinterleave(frames, N_OUTPUTS, n);
+}
+
+static void test_real_time_is_as_a_file(void)
+{
+    Scenario from_a_file = in_real_time;
+    from_a_file.real_time = FALSE;
+    g_auto(EffcodeMatrix) input = test_noise(N_INPUTS, 20800, 0.1, 6);
+    g_autofree float *frames = test_interleave(input);
+    g_auto(Rig) file = new_rig(&from_a_file, 1, TRUE);
+    g_auto(Rig) live = new_rig(&in_real_time, 2, TRUE);
+
+    feed(&live, frames, 0, 800);
+    for (guint k = 0; k < 10; k++) {
+        feed(&live, frames, 2000 * k + 800, 2000 * k + 2800);
+        await_answers(&live, k + 1);
+    }
+    g_auto(EffcodeMatrix) expected = test_run_stream(file.stream, input, 0);
+    g_auto(EffcodeMatrix) output = read_all(&live);
+    g_assert_cmpfloat(test_max_difference(output, expected), ==, 0);
+}
+
+static void test_late_answer(void)
+{
+    const gsize latency = 256;
+    const gsize arrival = 7000;
+    g_auto(EffcodeMatrix) input = test_noise(N_INPUTS, 8400, 0.1, 7);
+    g_autofree float *frames = test_interleave(input);
+    g_auto(Rig) rig = new_rig(&in_real_time, 1, TRUE);
+    sem_t permits;
+    sem_init(&permits, FALSE, 0);
+    rig.recorder->permits = &permits;
+
+    feed(&rig, frames, 0, arrival);
+    g_assert_cmpuint(effcode_audio_stream_get_ready(rig.stream), ==, arrival - latency);
+    sem_post(&permits);
+    await_answers(&rig, 1);
+    g_array_index(rig.recorder->cues, EcCue, 1).start = arrival - latency;
+
+    sem_post(&permits);
+    feed(&rig, frames, arrival, input.columns);
+    g_auto(EffcodeMatrix) output = read_all(&rig);
+    g_assert_cmpuint(rig.recorder->lessons->len, ==, 2);
+    g_assert_cmpuint(g_array_index(rig.recorder->lessons, EcLesson, 1).n_new, ==, 6000);
+    assert_follows_record(&rig, input, output);
+    sem_destroy(&permits);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *path;
         Scenario scenario;
     } scenarios[] = {
-        {"/stream/filtering/matrices/no-latency", {0, 0, 1, FALSE}},
-        {"/stream/filtering/matrices/long", {5000, 0, 3, FALSE}},
-        {"/stream/filtering/taps/short", {32, 1500, 2, FALSE}},
-        {"/stream/filtering/taps/short-with-stages", {100, 700, 1, TRUE}},
-        {"/stream/filtering/taps/long", {12000, 9000, 3, FALSE}},
-        {"/stream/filtering/taps/long-with-stages", {12000, 300, 2, TRUE}},
+        {"/stream/filtering/matrices/no-latency", {0, 0, .n_cues = 1}},
+        {"/stream/filtering/matrices/long", {5000, 0, .n_cues = 3}},
+        {"/stream/filtering/taps/short", {32, 1500, .n_cues = 2}},
+        {"/stream/filtering/taps/short-with-stages", {100, 700, 1, .staged = TRUE}},
+        {"/stream/filtering/taps/short-and-many", {8, 30000, 1, .reaction = 0.25}},
+        {"/stream/filtering/taps/long", {12000, 9000, .n_cues = 3}},
+        {"/stream/filtering/taps/long-with-stages", {12000, 300, 2, .staged = TRUE}},
     };
     g_test_init(&argc, &argv, NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(scenarios); i++)
@@ -318,5 +428,8 @@ int main(int argc, char **argv)
     g_test_add_func("/stream/latency", test_latency);
     g_test_add_func("/stream/without-learning", test_without_learning);
     g_test_add_func("/stream/flush", test_flush);
+    g_test_add_func("/stream/breaks", test_breaks);
+    g_test_add_func("/stream/real-time/as-a-file", test_real_time_is_as_a_file);
+    g_test_add_func("/stream/real-time/late-answer", test_late_answer);
     return g_test_run();
 }

@@ -56,7 +56,20 @@ typedef struct {
     /* NULL, or `left_out` if there have never been two usable channels, or as many as the sources
      * that were asked for. At the end of a recording, that is an error. */
     const char *refusal;
+    /* [source][microphone], in the order of `mics`: the seconds by which the source's direct sound
+     * comes later there than where it is heard. Zero until it is known, which takes watching. */
+    float delays[EFFCODE_MAX_CHANNELS][EFFCODE_MAX_CHANNELS];
+    guint n_mics;
 } EffcodeSeparatorStatus;
+
+/* The sources over a stretch of the output, whichever of them are selected. */
+typedef struct {
+    guint n_sources;
+    double powers[EFFCODE_MAX_CHANNELS]; /* mean squares */
+    /* At some time in it. Neither steady background nor another talker's leakage counts, and a
+     * pause of under 0.35 s does. This does not tell speech from other sounds that come and go. */
+    gboolean speaking[EFFCODE_MAX_CHANNELS];
+} EffcodeVoices;
 
 typedef struct EffcodeSeparator EffcodeSeparator;
 
@@ -80,5 +93,12 @@ EFFCODE_API EffcodeAudioStream *effcode_separator_get_stream(EffcodeSeparator *s
 EFFCODE_API gboolean effcode_separator_select(EffcodeSeparator *self, int select, GError **error);
 
 EFFCODE_API EffcodeSeparatorStatus effcode_separator_get_status(const EffcodeSeparator *self);
+
+/* Starts or stops measuring the sources' voices and delays. It is off at first, as it takes time.
+ */
+EFFCODE_API void effcode_separator_set_watching(EffcodeSeparator *self, gboolean watching);
+
+/* Covers what has been read from the stream, while watching, since the last call. */
+EFFCODE_API EffcodeVoices effcode_separator_take_voices(EffcodeSeparator *self);
 
 G_END_DECLS
