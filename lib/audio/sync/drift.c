@@ -19,8 +19,8 @@
 #include "transform/window.h"
 
 /* Samples: 256 ms at 16 kHz. */
-#define FRAME ((gsize)4096)
-#define HOP (FRAME / 2)
+#define FRAME (2 * HOP)
+#define HOP ((gsize)2048)
 #define MIN_FRAMES 8
 
 /* The tiles of bins that are used: 125 Hz to 7 kHz at 16 kHz. Resamplers and codecs cut higher. */
