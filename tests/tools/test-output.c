@@ -83,7 +83,7 @@ static void test_never_clips(void)
         frame[1] = 0.9F * frame[0] + 0.1F * frame[1];
     }
     sound_save(mix, "calm.wav");
-    sound_free(separate("calm.wav --save-model model", NULL));
+    sound_free(separate("calm.wav --sources 2 --save-model model", NULL));
     for (gsize t = 4 * RATE; t < mix->n_frames; t++)
         mix->samples[2 * t + 1] += (t < 5 * RATE ? 0.15F : 0.3F) * sinf(0.3F * (float)t);
     sound_save(mix, "mix.wav");
