@@ -20,13 +20,13 @@
 
 /* Octaves over which the likeness of two bands falls by a factor of e. Timing differs between
  * vowels and hisses, while a place is the same at all frequencies. */
-#define TIMING_REACH 0.5
+#define TIMING_REACH 0.7F
 #define PLACE_REACH 2
-#define PLACE_WEIGHT 3
+#define PLACE_WEIGHT 5
 
 /* Hz. Below this a bin may hold one voice's fundamental alone, and its harmonics must place it. */
 #define HIGHEST_PITCH 400.0
-#define HARMONIC_WEIGHT 0.5F
+#define HARMONIC_WEIGHT 0.75F
 
 #define NEIGHBOURHOOD 16 /* Hz to each side of a bin */
 #define NEIGHBOURHOOD_WEIGHT 0.5F
@@ -96,9 +96,8 @@ static float harmonic_link(const Band *a, const Band *b)
 {
     const float low = fminf(a->hz, b->hz);
     const float ratio = fmaxf(a->hz, b->hz) / low;
-    return low < HIGHEST_PITCH && (fabsf(ratio - 2) < 0.2F || fabsf(ratio - 3) < 0.3F)
-               ? HARMONIC_WEIGHT
-               : 0;
+    const gboolean is_harmonic = fabsf(ratio - 2) < 0.2F || fabsf(ratio - 3) < 0.3F;
+    return low < HIGHEST_PITCH && is_harmonic ? HARMONIC_WEIGHT : 0;
 }
 
 static void link_bands(const Alignment *self)

@@ -23,7 +23,7 @@
 #define SMOOTHING 0.03
 
 /* Bounds what is inferred for directions that no output passes. */
-#define INFERENCE_LOADING 1e-3F
+#define INFERENCE_LOADING 0.05F
 
 EcSoundField ec_sound_field_new(guint n_mics, gsize size)
 {

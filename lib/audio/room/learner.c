@@ -45,7 +45,7 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
 {
     RoomLearner *self = (RoomLearner *)learner;
     EcSolver *solver = self->solver;
-    const EcPlan plan = {lesson, FRESH_ROUNDS, FURTHER_ROUNDS, .is_final = TRUE};
+    const EcPlan plan = {lesson, FRESH_ROUNDS, FURTHER_ROUNDS, EC_TRUST_COMPLETE};
     g_autoptr(EcScene) scene = ec_scene_new(lesson->samples, solver->rate, self->workers);
     if (scene == NULL || is_background(self, scene) || !ec_solver_update(solver, scene, &plan))
         return;

@@ -141,11 +141,10 @@ static EcScene *solve(LiveLearner *self, gboolean has_changed)
     const EffcodeMatrix samples = ec_recent_get(self->recent);
     const EcLesson lesson = {.samples = samples, .n_new = MIN(self->n_unlearned, samples.columns)};
     const gboolean is_young = !self->is_loaded && to_seconds(self, samples.columns) < YOUTH;
-    const EcPlan plan = {&lesson, FRESH_ROUNDS, FURTHER_ROUNDS, is_young || has_changed, !is_young};
+    const EcPlan plan = {&lesson, FRESH_ROUNDS, FURTHER_ROUNDS, is_young ? EC_TRUST_NONE : has_changed ? EC_TRUST_SHAKEN : EC_TRUST_COMPLETE};
     g_autoptr(EcScene) scene = ec_scene_new(samples, self->solver->rate, self->workers);
 
-    if (is_young)
-        ec_solver_doubt(self->solver);
+    
     return scene != NULL && ec_solver_update(self->solver, scene, &plan) ? g_steal_pointer(&scene)
                                                                          : NULL;
 }

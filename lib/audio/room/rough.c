@@ -8,8 +8,8 @@
 
 /* Seconds. A longer window holds more of the echoes, and leaves fewer frames to learn from. */
 #define LONGEST_WINDOW 0.512
-#define LEAST_FRAMES 44
-#define FRAMES_PER_MIC 16
+#define LEAST_FRAMES 36
+#define FRAMES_PER_MIC 14
 
 /* Better order gives better variances, and those a better order. */
 #define BROADBAND_ROUNDS 2

@@ -14,7 +14,7 @@
 #define TELLING_GAIN 1.5
 #define TELLING_FALL 2.0
 #define CLEAR_WIN 1.0
-#define DOUBTFUL_WIN (-0.3)
+#define TIE 0.3
 #define ICA_ALLOWANCE 0.75
 #define CLEAR_ROOM 3.0
 
@@ -155,20 +155,20 @@ static EcSolution take(EcSolution *solution)
 static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan *plan)
 {
     g_auto(EcSolution) kept = {0};
-    if (self->model.refined.filters != NULL && !is_ica(&self->model)) {
-
-        kept.refined =
+    const gboolean is_trusted = plan->trust == EC_TRUST_COMPLETE;
+if (plan->trust != EC_TRUST_NONE && self->model.refined.filters != NULL && !is_ica(&self->model)) {
+ kept.refined =
             refine(self, scene, &self->model, plan->further_rounds, self->certainty, plan);
         kept.reference = self->model.reference;
         set_contrast(&kept);
-        if (!plan->in_doubt && kept.contrast > self->model.contrast - TELLING_FALL &&
+        if (is_trusted && kept.contrast > self->model.contrast - TELLING_FALL &&
             kept.refined.gain < TELLING_GAIN)
             return take(&kept);
     }
     g_auto(EffcodeMatrix) certainty = new_certainty(self);
     g_auto(EcSolution) fresh = solve_afresh(self, scene, plan, certainty);
     if (kept.refined.filters != NULL &&
-        fresh.contrast < kept.contrast + (plan->in_doubt ? DOUBTFUL_WIN : CLEAR_WIN))
+        fresh.contrast < kept.contrast + (is_trusted ? CLEAR_WIN : -TIE))
         return take(&kept);
     effcode_matrix_copy(self->certainty, certainty);
     return take(&fresh);
@@ -208,17 +208,17 @@ static void estimate_errors(EcSolver *self)
 
 gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *plan)
 {
-    const gboolean is_sure = self->model.refined.filters != NULL && !plan->in_doubt;
+    const gboolean is_sure = self->model.refined.filters != NULL && plan->trust != EC_TRUST_NONE;
     if (scene->seconds < (is_sure ? LEAST_FURTHER_SOUND : LEAST_SOUND))
         return FALSE;
     EcSolution solution = solve(self, scene, plan);
-    if (plan->in_doubt && !ec_is_sparse(&solution.refined.contrast)) {
+    if (plan->trust == EC_TRUST_NONE && !ec_is_sparse(&solution.refined.contrast)) {
         solution_clear(&solution);
         return FALSE;
     }
     solution_clear(&self->model);
     self->model = solution;
-    if (plan->is_final)
+    if (plan->trust != EC_TRUST_NONE)
         ec_verdict_add(&self->verdict, scene, solution.refined.filters, &solution.refined.contrast,
                        &self->params);
     estimate_errors(self);
@@ -228,12 +228,6 @@ gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *pl
 EcRefinement ec_solver_describe_refinement(const EcSolver *self)
 {
     return describe_refinement(self, &self->model, 0);
-}
-
-void ec_solver_doubt(EcSolver *self)
-{
-    effcode_matrix_clear(&self->certainty);
-    self->certainty = new_certainty(self);
 }
 
 EffcodeSeparatorStatus ec_solver_get_status(const EcSolver *self)

@@ -28,13 +28,19 @@ typedef struct {
     EcVerdict verdict;
 } EcSolver;
 
+/* How far the model is to be trusted with a scene. */
+typedef enum {
+    EC_TRUST_NONE,     /* it rests on less sound than the scene has, and only names the outputs */
+    EC_TRUST_SHAKEN,   /* something has changed, so fresh filters need only be as good */
+    EC_TRUST_COMPLETE, /* fresh filters are tried if the scene calls for it, and must win clearly */
+} EcTrust;
+
 /* How to go about a scene. */
 typedef struct {
     const EcLesson *lesson; /* that holds its samples */
     guint fresh_rounds;     /* of refinement */
     guint further_rounds;
-    gboolean in_doubt; /* the model rests on little sound, so fresh filters need not beat it */
-    gboolean is_final; /* there is sound enough to say that separation has failed */
+    EcTrust trust;
 } EcPlan;
 
 EcSolver *ec_solver_new(const EffcodeSeparatorParams *params, guint rate, gsize reach,
@@ -43,9 +49,6 @@ void ec_solver_free(EcSolver *self);
 
 /* Returns FALSE, and leaves the model alone, if the scene has too little sound. */
 gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *plan);
-
-/* Keeps the filters, but forgets how sure of them it was. */
-void ec_solver_doubt(EcSolver *self);
 
 /* What refining the model's filters takes, but for the number of rounds. */
 EcRefinement ec_solver_describe_refinement(const EcSolver *self);
