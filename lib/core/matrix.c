@@ -2,12 +2,14 @@
 
 #include <string.h>
 
-#include "core/memory.h"
+#include "core/pages.h"
 
 EffcodeMatrix effcode_matrix_new(gsize rows, gsize columns)
 {
-    const gsize stride = ec_round_up(columns, EC_ALIGNMENT / sizeof(float));
-    return (EffcodeMatrix){ec_floats_new(rows * stride), rows, columns, stride};
+    const EffcodeMatrix matrix = ec_matrix_reserve(rows, columns);
+    if (matrix.data != NULL)
+        memset(matrix.data, 0, rows * matrix.stride * sizeof(float));
+    return matrix;
 }
 
 void effcode_matrix_clear(EffcodeMatrix *matrix)

@@ -20,3 +20,9 @@ float *ec_floats_reserve(gsize count)
 #endif
     return floats;
 }
+
+EffcodeMatrix ec_matrix_reserve(gsize rows, gsize columns)
+{
+    const gsize stride = ec_round_up(columns, EC_ALIGNMENT / sizeof(float));
+    return (EffcodeMatrix){ec_floats_reserve(rows * stride), rows, columns, stride};
+}

@@ -70,6 +70,49 @@ static void scale_pairs(float *to, const float *from, const float *gains, gsize 
     }
 }
 
+#define VEC_BACKWARDS(i) VEC_LANES - 1 - 2 * (i), VEC_LANES - 2 - 2 * (i)
+
+VEC_INLINE VecComplex reverse(VecComplex z)
+{
+    return (VecComplex){__builtin_shufflevector(z.re, z.re, VEC_PAIRS(VEC_BACKWARDS, 0)),
+                        __builtin_shufflevector(z.im, z.im, VEC_PAIRS(VEC_BACKWARDS, 0))};
+}
+
+/* One vector from each end. */
+VEC_INLINE void untangle_ends(float *low, float *high, const float *turns, float sign, float gain)
+{
+    const VecComplex a = vec_scale(vec_load_pairs(low), vec_all(gain));
+    const VecComplex b = vec_scale(reverse(vec_load_pairs(high)), vec_all(gain));
+    const VecComplex turn = vec_load_pairs(turns);
+    const VecComplex even = {a.re + b.re, a.im - b.im};
+    const VecComplex odd = vec_add_product((VecComplex){0}, (VecComplex){a.re - b.re, a.im + b.im},
+                                           (VecComplex){turn.re, sign * turn.im});
+    vec_store_pairs(low, (VecComplex){even.re + odd.re, even.im + odd.im});
+    vec_store_pairs(high, reverse((VecComplex){even.re - odd.re, odd.im - even.im}));
+}
+
+static void untangle(float *z, const float *turns, float sign, float gain, gsize n)
+{
+    const gsize last_lane = VEC_LANES - 1;
+    gsize k = 0;
+    for (; 2 * (k + last_lane) < n; k += VEC_LANES)
+        untangle_ends(z + 2 * k, z + 2 * (n - k - last_lane), turns + 2 * k, sign, gain);
+    if (2 * k > n)
+        return;
+
+    /* In the middle the two ends overlap. */
+    const gsize count = n / 2 + 1 - k;
+    const gsize size = count * 2 * sizeof(float);
+    float ends[3][2 * VEC_LANES] = {0};
+    float *top = z + 2 * (n - k - count + 1);
+    memcpy(ends[0], z + 2 * k, size);
+    memcpy(ends[1] + 2 * (VEC_LANES - count), top, size);
+    memcpy(ends[2], turns + 2 * k, size);
+    untangle_ends(ends[0], ends[1], ends[2], sign, gain);
+    memcpy(z + 2 * k, ends[0], size);
+    memcpy(top, ends[1] + 2 * (VEC_LANES - count), size);
+}
+
 const EcRowKernels EC_KERNEL_TABLE(ec_row_kernels) = {
     .multiply = multiply,
     .add_product = add_product,
@@ -79,4 +122,5 @@ const EcRowKernels EC_KERNEL_TABLE(ec_row_kernels) = {
     .cross_power = cross_power,
     .power = power,
     .scale_pairs = scale_pairs,
+    .untangle = untangle,
 };

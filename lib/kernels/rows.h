@@ -3,7 +3,7 @@
 
 #include "kernels/cpu.h"
 
-/* Every `n` here is a multiple of this. */
+/* Every `n` here but that of untangle() is a multiple of this. */
 #define EC_ROW_STEP 16
 
 typedef struct {
@@ -23,6 +23,10 @@ typedef struct {
     float (*power)(float *to, const float *from, gsize n);
     /* to = from gains, of n complex numbers and n reals. `to` may be `from`. */
     void (*scale_pairs)(float *to, const float *from, const float *gains, gsize n);
+    /* The step between a complex transform of n points and a real one of 2 n. For each k up to
+     * n / 2, with a = z[k], b = conj(z[n - k]), e = gain (a + b) and o = gain (a - b) turns[k],
+     * z[k] becomes e + o and z[n - k] conj(e - o). `sign` multiplies the turns' imaginary parts. */
+    void (*untangle)(float *z, const float *turns, float sign, float gain, gsize n);
 } EcRowKernels;
 
 EC_DECLARE_KERNELS(EcRowKernels, ec_row_kernels)

@@ -1,26 +1,40 @@
+/* FFTW takes milliseconds to plan a real transform and microseconds for a complex one, which also
+ * runs faster. So a real signal is transformed as a complex one of half the length, and its even
+ * and odd samples are untangled afterwards. */
 #include "transform/fft.h"
 
+#include <complex.h>
 #include <fftw3.h>
 
 #include "core/memory.h"
+#include "kernels/rows.h"
 
 struct EcFft {
     gsize size;
-    gboolean is_complex;
     fftwf_plan forward;
     fftwf_plan inverse;
+    float complex *turns; /* [size / 4 + 1]: -i exp(-2 pi i k / size); NULL if complex */
     const EcFft *next;
 };
 
+/* Of FFTW's estimated plans, those with other factors are often twice as slow. */
 gsize ec_fft_good_size(gsize least)
 {
     gsize power = 1;
-    while (least > 16 * power)
+    while (least > 8 * power)
         power *= 2;
-    gsize factor = (least + power - 1) / power;
-    if (factor == 11 || factor == 13)
-        factor++;
-    return factor * power;
+    const gsize factor = (least + power - 1) / power;
+    return (factor == 7 ? 8 : factor) * power;
+}
+
+static float complex *new_turns(gsize size)
+{
+    const double complex step = cexp(-2 * G_PI * I / (double)size);
+    float complex *turns = g_new(float complex, size / 4 + 1);
+    double complex turn = -I;
+    for (gsize k = 0; k <= size / 4; k++, turn *= step)
+        turns[k] = (float complex)turn;
+    return turns;
 }
 
 static EcFft *plan(gsize size, gboolean is_complex)
@@ -28,20 +42,15 @@ static EcFft *plan(gsize size, gboolean is_complex)
     /* Measured plans take 200 ms each, gain little, and round differently from run to run. These
      * never touch the arrays. */
     const unsigned effort = FFTW_ESTIMATE;
-    const int n = (int)size;
-    EcFft *self = g_new0(EcFft, 1);
+    const int n = (int)(is_complex ? size : size / 2);
     fftwf_complex *signal = g_aligned_alloc(size, sizeof(fftwf_complex), EC_ALIGNMENT);
     fftwf_complex *spectrum = g_aligned_alloc(size, sizeof(fftwf_complex), EC_ALIGNMENT);
+    EcFft *self = g_new(EcFft, 1);
 
-    self->size = size;
-    self->is_complex = is_complex;
-    if (is_complex) {
-        self->forward = fftwf_plan_dft_1d(n, signal, spectrum, FFTW_FORWARD, effort);
-        self->inverse = fftwf_plan_dft_1d(n, spectrum, signal, FFTW_BACKWARD, effort);
-    } else {
-        self->forward = fftwf_plan_dft_r2c_1d(n, (float *)signal, spectrum, effort);
-        self->inverse = fftwf_plan_dft_c2r_1d(n, spectrum, (float *)signal, effort);
-    }
+    *self = (EcFft){.size = size,
+                    .forward = fftwf_plan_dft_1d(n, signal, spectrum, FFTW_FORWARD, effort),
+                    .inverse = fftwf_plan_dft_1d(n, spectrum, signal, FFTW_BACKWARD, effort),
+                    .turns = is_complex ? NULL : new_turns(size)};
     g_aligned_free(signal);
     g_aligned_free(spectrum);
     return self;
@@ -56,7 +65,7 @@ static const EcFft *get(gsize size, gboolean is_complex)
     if (planned == NULL)
         fftwf_make_planner_thread_safe(); /* other libraries in the process may plan too */
     for (const EcFft *fft = planned; fft != NULL; fft = fft->next) {
-        if (fft->size == size && fft->is_complex == is_complex)
+        if (fft->size == size && (fft->turns == NULL) == is_complex)
             return fft;
     }
     EcFft *fft = plan(size, is_complex);
@@ -77,17 +86,20 @@ const EcFft *ec_fft_get_complex(gsize size)
 
 void ec_fft_forward(const EcFft *self, const float *signal, float *spectrum)
 {
-    /* An out-of-place forward transform leaves its input alone. */
-    if (self->is_complex)
-        fftwf_execute_dft(self->forward, (fftwf_complex *)signal, (fftwf_complex *)spectrum);
-    else
-        fftwf_execute_dft_r2c(self->forward, (float *)signal, (fftwf_complex *)spectrum);
+    /* An out-of-place complex transform leaves its input alone. */
+    fftwf_execute_dft(self->forward, (fftwf_complex *)signal, (fftwf_complex *)spectrum);
+    if (self->turns == NULL)
+        return;
+    spectrum[self->size] = spectrum[0];
+    spectrum[self->size + 1] = spectrum[1];
+    ec_row_kernels()->untangle(spectrum, (const float *)self->turns, 1, 0.5F, self->size / 2);
 }
 
 void ec_fft_inverse(const EcFft *self, float *spectrum, float *signal)
 {
-    if (self->is_complex)
-        fftwf_execute_dft(self->inverse, (fftwf_complex *)spectrum, (fftwf_complex *)signal);
-    else
-        fftwf_execute_dft_c2r(self->inverse, (fftwf_complex *)spectrum, signal);
+    if (self->turns != NULL) {
+        spectrum[1] = spectrum[self->size + 1] = 0; /* a real signal has no such parts */
+        ec_row_kernels()->untangle(spectrum, (const float *)self->turns, -1, 1, self->size / 2);
+    }
+    fftwf_execute_dft(self->inverse, (fftwf_complex *)spectrum, (fftwf_complex *)signal);
 }

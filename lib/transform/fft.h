@@ -6,7 +6,7 @@
 /* A pair of plans. They last as long as the process, and any number of threads may use them. */
 typedef struct EcFft EcFft;
 
-/* The least size from `least` on that transforms quickly. It is at most a fifth more. */
+/* The least size from `least` on that transforms quickly. It is at most a third more. */
 gsize ec_fft_good_size(gsize least);
 
 /* The plans for a real signal of `size` points, which must be even. */

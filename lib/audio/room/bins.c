@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "audio/reference.h"
+#include "core/pages.h"
 #include "kernels/rows.h"
 #include "kernels/signal.h"
 #include "transform/fft.h"
@@ -101,12 +102,12 @@ EcBins *ec_bins_new(EffcodeMatrix samples, float gain, guint rate, guint n_sourc
         .n_bins = n_tiles * EC_BINS,
         .n_frames = n_frames,
         .workers = workers,
-        .frames = effcode_matrix_new(n_tiles, n_frames * per_source),
+        .frames = ec_matrix_reserve(n_tiles, n_frames * per_source),
         .roots = effcode_matrix_new(n_tiles, n_mics * per_source),
         .demixing = effcode_matrix_new(n_tiles, n_sources * per_source),
         .rows = effcode_matrix_new(n_tiles, n_sources * per_source),
         .images = effcode_matrix_new(n_tiles, n_sources * per_source),
-        .guarded_power = effcode_matrix_new(n_frames * n_sources, (n_tiles + 2) * EC_BINS),
+        .guarded_power = ec_matrix_reserve(n_frames * n_sources, (n_tiles + 2) * EC_BINS),
         .scratch =
             effcode_matrix_new(ec_workers_count(workers),
                                MAX(2 * size + 2, ec_bin_scratch_size(n_frames, n_mics, n_sources))),
@@ -151,9 +152,9 @@ static void share_frame(gpointer job, gsize t, G_GNUC_UNUSED guint worker)
     const Round *round = job;
     const EcBins *self = round->bins;
     for (gsize row = t * self->n_sources; row < (t + 1) * self->n_sources; row++) {
-        const float power = (float)ec_signal_kernels()
-                                ->measure(effcode_matrix_row(self->power, row), self->n_bins)
-                                .mean;
+        float *powers = effcode_matrix_row(self->power, row);
+        const float power = (float)ec_signal_kernels()->measure(powers, self->n_bins).mean;
+        powers[-1] = powers[self->n_bins] = 0; /* the neighbours of the bins at the ends */
         round->shared[row] = round->variance == EC_VARIANCE_LAPLACE ? sqrtf(power + FLOOR)
                              : round->variance == EC_VARIANCE_GAUSS
                                  ? power + FLOOR

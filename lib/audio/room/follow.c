@@ -17,9 +17,8 @@
 /* dB. Filters that are fitted to less sound flatter themselves by about this much. */
 #define CLEAR_GAIN 0.4
 
-/* dB by which a move lowers the contrast, and by which new filters then raise it. */
-#define MOVE_FALL 2.0
-#define MOVE_GAIN 1.5
+/* dB by which new filters raise the contrast after a move. */
+#define MOVE_GAIN 2.0
 
 typedef struct {
     gsize first; /* columns of the lesson */
@@ -150,6 +149,6 @@ gboolean ec_has_moved(const EcScene *scene, gsize n_frames, const EcRefined *who
     const gsize end = scene->samples.columns;
     g_autoptr(GPtrArray) solutions = g_ptr_array_new_with_free_func(free_solution);
     Piece last = make_piece(end - n_frames, end, whole, 0);
-    return last.contrast < make_piece(0, end, whole, 0).contrast - MOVE_FALL &&
+    return last.contrast < EC_TELLING_SHARE * make_piece(0, end, whole, 0).contrast &&
            improve(&last, scene, 0, MOVE_GAIN, how, solutions);
 }

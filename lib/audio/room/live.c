@@ -34,7 +34,7 @@
 /* An update is due when this share of the recent sound is new. */
 #define NOVELTY 0.2
 
-#define FRESH_ROUNDS 6
+#define FRESH_ROUNDS 10
 #define FURTHER_ROUNDS 4
 #define CAUSAL_STEPS 12
 
@@ -42,11 +42,10 @@
 #define CAUTION 0.2
 
 /* Each WATCH_PERIOD, the contrast of the LATEST seconds is compared with the model's. Under
- * TELLING_SHARE of it, an update comes early. An update asks whether the last WATCHED seconds are
- * of another scene, and if so goes on with the last KEPT alone. */
+ * EC_TELLING_SHARE of it, an update comes early. An update asks whether the last WATCHED seconds
+ * are of another scene, and if so goes on with the last KEPT alone. */
 #define WATCH_PERIOD 1.0
 #define LATEST 1.5
-#define TELLING_SHARE 0.75
 #define WATCHED 2.2
 #define KEPT 1.7
 
@@ -141,10 +140,12 @@ static EcScene *solve(LiveLearner *self, gboolean has_changed)
     const EffcodeMatrix samples = ec_recent_get(self->recent);
     const EcLesson lesson = {.samples = samples, .n_new = MIN(self->n_unlearned, samples.columns)};
     const gboolean is_young = !self->is_loaded && to_seconds(self, samples.columns) < YOUTH;
-    const EcPlan plan = {&lesson, FRESH_ROUNDS, FURTHER_ROUNDS, is_young ? EC_TRUST_NONE : has_changed ? EC_TRUST_SHAKEN : EC_TRUST_COMPLETE};
+    const EcPlan plan = {&lesson, FRESH_ROUNDS, FURTHER_ROUNDS,
+                         is_young      ? EC_TRUST_NONE
+                         : has_changed ? EC_TRUST_SHAKEN
+                                       : EC_TRUST_COMPLETE};
     g_autoptr(EcScene) scene = ec_scene_new(samples, self->solver->rate, self->workers);
 
-    
     return scene != NULL && ec_solver_update(self->solver, scene, &plan) ? g_steal_pointer(&scene)
                                                                          : NULL;
 }
@@ -185,7 +186,7 @@ static gboolean watch(LiveLearner *self)
         return FALSE;
     g_auto(EcContrast) contrast = ec_judge(scene, self->solver->model.refined.filters);
     return ec_contrast_get(&contrast, 2 * n_watched - to_frames(self, LATEST), 2 * n_watched) <
-           TELLING_SHARE * self->base.status.contrast;
+           EC_TELLING_SHARE * self->base.status.contrast;
 }
 
 static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)

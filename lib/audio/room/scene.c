@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/memory.h"
+#include "core/pages.h"
 #include "kernels/rows.h"
 #include "kernels/signal.h"
 #include "transform/fft.h"
@@ -56,8 +56,13 @@ static void transform_mic(gpointer job, gsize mic, guint worker)
                             self->gain / sqrtf((float)(self->size * self->n_frames))};
     float *signal = effcode_matrix_row(transform->signals, worker);
     float *spectrum = effcode_matrix_row(self->spectra, mic) + 2 * self->hop;
+    const gsize n = self->samples.columns;
 
-    ec_signal_kernels()->mix(signal, &term, 1, self->samples.columns);
+    ec_signal_kernels()->mix(signal, &term, 1, n);
+    memset(signal + n, 0, (self->size - n) * sizeof(float));
+    memset(spectrum - 2 * self->hop, 0, 2 * self->hop * sizeof(float));
+    memset(spectrum + self->size, 0,
+           (self->spectra.columns - 2 * self->hop - self->size) * sizeof(float));
     ec_fft_forward(ec_fft_get(self->size), signal, spectrum);
     for (gsize band = 0; band < transform->energies.columns; band++, spectrum += band_floats)
         effcode_matrix_row(transform->energies, mic)[band] =
@@ -148,9 +153,9 @@ EcScene *ec_scene_new(EffcodeMatrix samples, guint rate, EcWorkers *workers)
         return NULL;
 
     const gsize n_bands = ec_scene_count_bands(rate);
-    g_auto(EffcodeMatrix) signals = effcode_matrix_new(ec_workers_count(workers), self->size);
+    g_auto(EffcodeMatrix) signals = ec_matrix_reserve(ec_workers_count(workers), self->size);
     g_auto(EffcodeMatrix) by_mic = effcode_matrix_new(samples.rows, n_bands);
-    self->spectra = effcode_matrix_new(samples.rows, 2 * (n_bands * EC_BAND_HOPS + 2) * self->hop);
+    self->spectra = ec_matrix_reserve(samples.rows, 2 * (n_bands * EC_BAND_HOPS + 2) * self->hop);
     self->window = ec_sine_window_new(self->n_frames, 2, 1);
     self->energies = effcode_matrix_new(1, n_bands);
     ec_workers_run(workers, transform_mic, &(Transform){self, signals, by_mic}, samples.rows);

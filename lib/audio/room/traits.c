@@ -7,6 +7,7 @@
 #include <effcode/audio-stream.h>
 
 #include "core/memory.h"
+#include "core/pages.h"
 #include "kernels/rows.h"
 #include "kernels/variance.h"
 #include "transform/fft.h"
@@ -207,6 +208,8 @@ static void describe_tile(gpointer data, gsize tile, guint worker)
     const Job *job = data;
     const EcBins *bins = job->bins;
     const gsize first = tile * EC_BINS * bins->n_sources;
+    memset(effcode_matrix_row(job->traits.rows, first), 0,
+           EC_BINS * bins->n_sources * job->traits.rows.stride * sizeof(float));
     ec_variance_kernels()->describe_timing(
         effcode_matrix_columns(bins->power, tile * EC_BINS, EC_BINS), job->strengths + first,
         effcode_matrix_rows(job->traits.rows, first, EC_BINS * bins->n_sources),
@@ -233,7 +236,7 @@ EcTraits ec_traits_new(EcBins *bins)
     job.turns = turns;
     job.traits.n_timing = ec_round_up(2 * bins->n_frames, EC_ROW_STEP);
     job.traits.n_place = ec_round_up(bins->n_mics + 2 * job.n_pairs * job.n_delays, EC_ROW_STEP);
-    job.traits.rows = effcode_matrix_new(n_rows, job.traits.n_timing + job.traits.n_place);
+    job.traits.rows = ec_matrix_reserve(n_rows, job.traits.n_timing + job.traits.n_place);
 
     const double complex step = cexp(2 * G_PI * I / (double)job.period);
     double complex turn = 1;
