@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include <effcode/audio-stream.h>
+
 #include "audio/room/rough.h"
 
 /* Seconds: the pieces that are tried first, and the sound on each side that they also learn from.
@@ -13,6 +15,10 @@
 #define LEAST_SOUND 2.0 /* s */
 #define FADE 0.3        /* s */
 #define MOST_ROUNDS 4
+#define LEAST_AGREEMENT 0.7
+
+/* dB of contrast from which a piece is well separated, or holds one talker alone. */
+#define GOOD_ENOUGH 24.0
 
 /* dB. Filters that are fitted to less sound flatter themselves by about this much. */
 #define CLEAR_GAIN 0.4
@@ -58,10 +64,23 @@ static void free_solution(gpointer solution)
     g_free(solution);
 }
 
+/* The contrast cannot see sources that have changed outputs, in all of the spectrum or a part. */
+static gboolean keeps_order(const EcScene *scene, const EcFilterBank *old, const EcFilterBank *new,
+                            guint n_sources)
+{
+    guint order[EFFCODE_MAX_CHANNELS];
+    gboolean keeps = ec_match_outputs(scene, old, new, n_sources, order) > LEAST_AGREEMENT;
+    for (guint source = 0; source < n_sources; source++)
+        keeps &= order[source] == source;
+    return keeps;
+}
+
 /* Gives the piece a solution of its own, which `solutions` keeps, if that gains `margin` dB. */
 static gboolean improve(Piece *piece, const EcScene *whole, gsize context, double margin,
                         const EcRefinement *how, GPtrArray *solutions)
 {
+    if (piece->contrast > GOOD_ENOUGH)
+        return FALSE;
     const gsize length = MIN(piece->end - piece->first + 2 * context, whole->samples.columns);
     const gsize origin =
         MIN(piece->first - MIN(piece->first, context), whole->samples.columns - length);
@@ -76,7 +95,11 @@ static gboolean improve(Piece *piece, const EcScene *whole, gsize context, doubl
     g_auto(EcRefined) refined = ec_refine(
         scene, rough,
         &(EcRefinement){how->mics, how->n_sources, MOST_ROUNDS, how->reach, .certainty = {0}});
-    if (make_piece(piece->first, piece->end, &refined, origin).contrast < piece->contrast + margin)
+    const double gain =
+        make_piece(piece->first, piece->end, &refined, origin).contrast - piece->contrast;
+    /* After a move it may be the old filters that are in the wrong order. */
+    if (gain < margin || (gain < MOVE_GAIN && !keeps_order(scene, piece->solution->filters,
+                                                           refined.filters, how->n_sources)))
         return FALSE;
 
     EcRefined *kept = g_memdup2(&refined, sizeof refined);

@@ -9,6 +9,7 @@
 /* Seconds. A longer window holds more of the echoes, and leaves fewer frames to learn from. */
 #define LONGEST_WINDOW 0.512
 #define LEAST_FRAMES 36
+#define LEAST_SEEDED_FRAMES 56 /* those scenes are of talkers who move */
 #define FRAMES_PER_MIC 14
 
 /* Better order gives better variances, and those a better order. */
@@ -17,9 +18,9 @@
 #define ROUNDS_PER_ALIGNMENT 3
 #define LAST_ROUNDS 2
 
-static gsize choose_window(const EcScene *scene)
+static gsize choose_window(const EcScene *scene, double least_frames)
 {
-    const double n_frames = MAX(LEAST_FRAMES, FRAMES_PER_MIC * (double)scene->samples.rows);
+    const double n_frames = MAX(least_frames, FRAMES_PER_MIC * (double)scene->samples.rows);
     const double size = fmin(LONGEST_WINDOW, 2 * scene->seconds / n_frames) * scene->rate;
     const gsize step = 2 * EC_BINS;
     return step * ec_fft_good_size(MAX((gsize)(size / (double)step), 1));
@@ -28,7 +29,8 @@ static gsize choose_window(const EcScene *scene)
 EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed)
 {
     EcBins *bins =
-        ec_bins_new(scene->samples, scene->gain, scene->rate, n_sources, choose_window(scene),
+        ec_bins_new(scene->samples, scene->gain, scene->rate, n_sources,
+                    choose_window(scene, seed != NULL ? LEAST_SEEDED_FRAMES : LEAST_FRAMES),
                     (double)scene->n_bands * ec_scene_band_width(scene->rate), scene->workers);
     if (seed != NULL) {
         ec_bins_seed(bins, seed);

@@ -156,8 +156,9 @@ static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan 
 {
     g_auto(EcSolution) kept = {0};
     const gboolean is_trusted = plan->trust == EC_TRUST_COMPLETE;
-if (plan->trust != EC_TRUST_NONE && self->model.refined.filters != NULL && !is_ica(&self->model)) {
- kept.refined =
+    if (plan->trust != EC_TRUST_NONE && self->model.refined.filters != NULL &&
+        !is_ica(&self->model)) {
+        kept.refined =
             refine(self, scene, &self->model, plan->further_rounds, self->certainty, plan);
         kept.reference = self->model.reference;
         set_contrast(&kept);

@@ -15,10 +15,6 @@
 /* Delays are found to half a sample. */
 #define OVERSAMPLING 2
 
-/* Hz. Delays are sought in the ranges between these apart, so that a range whose sources are in the
- * wrong order cannot cancel the others. */
-static const double range_edges[] = {0, 1000, 2700, INFINITY};
-
 #define MAX_DELAYS 4
 
 /* Of the levels at the microphones, beside the delays between them. */
@@ -113,13 +109,18 @@ static void get_crosses(const Job *job, gsize bin, guint a, guint b, float compl
         crosses[source] -= mean;
 }
 
-static void pick_peaks(const Job *job, const float *profile, Pair *pair)
+/* A microphone of the opposite polarity turns all of the peaks over. */
+static void pick_peaks(const Job *job, const float *correlation, Pair *pair)
 {
+    float extreme = 0;
+    for (gsize delay = 0; delay < job->period; delay++)
+        extreme = fabsf(correlation[delay]) > fabsf(extreme) ? correlation[delay] : extreme;
+
     for (gsize delay = 0; delay < job->period; delay++) {
-        const float height = profile[delay];
+        const float height = extreme * correlation[delay];
         if (height <= pair->strengths[job->n_delays - 1] ||
-            height < profile[(delay + 1) % job->period] ||
-            height <= profile[(delay + job->period - 1) % job->period])
+            height < extreme * correlation[(delay + 1) % job->period] ||
+            height <= extreme * correlation[(delay + job->period - 1) % job->period])
             continue;
         guint place = job->n_delays - 1;
         for (; place > 0 && pair->strengths[place - 1] < height; place--) {
@@ -131,33 +132,25 @@ static void pick_peaks(const Job *job, const float *profile, Pair *pair)
     }
 }
 
-/* The delays at which the sources' cross-correlations differ most. */
+/* The sources' cross-correlations are summed, so their order does not matter, and each leaves a
+ * peak at its own delay. */
 static void find_delays(gpointer data, gsize index, guint worker)
 {
     Job *job = data;
     const EcBins *bins = job->bins;
-    const EcRowKernels *kernels = ec_row_kernels();
     Pair *pair = &job->pairs[index];
-    float *profile = effcode_matrix_row(job->scratch, worker);
-    float *correlation = profile + job->period;
-    float *spectrum = correlation + job->period;
-    g_autofree float complex *crosses = g_new(float complex, bins->n_bins * bins->n_sources);
+    float *correlation = effcode_matrix_row(job->scratch, worker);
+    float complex *spectrum = (float complex *)(correlation + job->period);
 
-    for (gsize bin = 0; bin < bins->n_bins; bin++)
-        get_crosses(job, bin, pair->mics[0], pair->mics[1], crosses + bin * bins->n_sources);
-    memset(profile, 0, job->period * sizeof(float));
-    for (gsize range = 0; range + 1 < G_N_ELEMENTS(range_edges); range++) {
-        const double bins_per_hz = (double)bins->size / bins->rate;
-        const gsize end = (gsize)fmin(range_edges[range + 1] * bins_per_hz, (double)bins->n_bins);
+    memset(spectrum, 0, (job->period + 2) * sizeof(float));
+    for (gsize bin = 0; bin < bins->n_bins; bin++) {
         for (guint source = 0; source < bins->n_sources; source++) {
-            memset(spectrum, 0, (job->period + 2) * sizeof(float));
-            for (gsize bin = (gsize)(range_edges[range] * bins_per_hz); bin < end; bin++)
-                ((float complex *)spectrum)[bin] = crosses[bin * bins->n_sources + source];
-            ec_fft_inverse(ec_fft_get(job->period), spectrum, correlation);
-            kernels->add_product(profile, correlation, correlation, job->period);
+            const float complex *direction = get_direction(job, bin, source);
+            spectrum[bin] += direction[pair->mics[0]] * conjf(direction[pair->mics[1]]);
         }
     }
-    pick_peaks(job, profile, pair);
+    ec_fft_inverse(ec_fft_get(job->period), (float *)spectrum, correlation);
+    pick_peaks(job, correlation, pair);
 }
 
 /* The pair with the clearest peaks gets traits of about unit length. */
@@ -227,7 +220,7 @@ EcTraits ec_traits_new(EcBins *bins)
     choose_pairs(&job);
     g_auto(EffcodeMatrix) directions = effcode_matrix_new(1, 2 * n_rows * bins->n_mics);
     g_auto(EffcodeMatrix) scratch = effcode_matrix_new(
-        ec_workers_count(bins->workers), MAX(3 * job.period + 2, 2 * bins->power.rows * EC_BINS));
+        ec_workers_count(bins->workers), MAX(2 * job.period + 2, 2 * bins->power.rows * EC_BINS));
     g_autofree float *strengths = g_new(float, n_rows);
     g_autofree float complex *turns = g_new(float complex, job.period);
     job.directions = directions;
