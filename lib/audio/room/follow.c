@@ -20,8 +20,9 @@
 /* dB of contrast from which a piece is well separated, or holds one talker alone. */
 #define GOOD_ENOUGH 24.0
 
-/* dB. Filters that are fitted to less sound flatter themselves by about this much. */
-#define CLEAR_GAIN 0.4
+/* dB. Filters that are fitted to less sound flatter themselves by about this much for each
+ * microphone after the first. */
+#define CLEAR_GAIN 0.2
 
 /* dB by which new filters raise the contrast after a move. */
 #define MOVE_GAIN 2.0
@@ -122,48 +123,50 @@ static int by_time(gconstpointer a, gconstpointer b)
     return ((const Piece *)a)->first < ((const Piece *)b)->first ? -1 : 1;
 }
 
-double ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
-                 const EcRefinement *how, GArray *cues)
+/* Movement shows first where the contrast is lowest, so a still scene costs one try at each level.
+ * Each success buys two more. */
+static void improve_pieces(GArray *pieces, const EcScene *scene, const EcRefinement *how,
+                           GPtrArray *solutions)
 {
-    const gsize first = MIN(lesson->first_used, scene->samples.columns);
-    const gsize end = MIN(first + lesson->n_used, scene->samples.columns);
-    const Piece all = make_piece(first, end, whole, 0);
-    g_autoptr(GPtrArray) solutions = g_ptr_array_new_with_free_func(free_solution);
-    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
-    g_array_append_val(pieces, all);
-
-    /* Movement shows first where the contrast is lowest, so a still scene costs one try. Each
-     * success buys two more. */
-    guint n_tries = (double)scene->samples.columns > 2 * PIECE * scene->rate &&
-                    (double)(end - first) > PIECE / 2 * scene->rate;
-    for (guint level = 0; level < N_LEVELS && n_tries > 0; level++) {
-        const double scale = ldexp(scene->rate, -(int)level);
+    const double margin = CLEAR_GAIN * (double)(scene->samples.rows - 1);
+    guint n_tries = 0;
+    for (int level = 0; level < N_LEVELS; level++) {
+        const double scale = ldexp(scene->rate, -level);
         divide(pieces, PIECE * scale);
         g_array_sort(pieces, by_contrast);
+        n_tries++;
         for (guint i = 0; i < pieces->len && n_tries > 0; i++) {
-            if (improve(&g_array_index(pieces, Piece, i), scene, (gsize)(CONTEXT * scale),
-                        CLEAR_GAIN, how, solutions))
+            Piece *piece = &g_array_index(pieces, Piece, i);
+            if (improve(piece, scene, (gsize)(CONTEXT * scale), margin, how, solutions))
                 n_tries += 2;
             else
                 n_tries--;
         }
     }
-
-    const gsize fade = (gsize)(FADE * scene->rate);
-    const EcRefined *last = NULL;
-    gsize n_followed = 0;
     g_array_sort(pieces, by_time);
+}
+
+void ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
+               const EcRefinement *how, GArray *cues)
+{
+    const gsize first = MIN(lesson->first_used, scene->samples.columns);
+    const gsize end = MIN(first + lesson->n_used, scene->samples.columns);
+    const gsize fade = (gsize)(FADE * scene->rate);
+    const Piece all = make_piece(first, end, whole, 0);
+    g_autoptr(GPtrArray) solutions = g_ptr_array_new_with_free_func(free_solution);
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+
+    g_array_append_val(pieces, all);
+    if (scene->seconds > 1.5 * PIECE && (double)(end - first) > PIECE / 2 * scene->rate)
+        improve_pieces(pieces, scene, how, solutions);
     for (guint i = 0; i < pieces->len; i++) {
         const Piece *piece = &g_array_index(pieces, Piece, i);
-        n_followed += piece->solution != whole ? piece->end - piece->first : 0;
-        if (piece->solution == last)
+        if (i > 0 && piece->solution == piece[-1].solution)
             continue;
         const EcCue cue = {i == 0 ? lesson->first_used : piece->first - fade / 2, fade,
                            ec_filter_bank_ref(piece->solution->filters)};
         g_array_append_val(cues, cue);
-        last = piece->solution;
     }
-    return (double)n_followed / (double)MAX(end - first, 1);
 }
 
 gboolean ec_has_moved(const EcScene *scene, gsize n_frames, const EcRefined *whole,

@@ -5,10 +5,9 @@
 #include "audio/room/refine.h"
 
 /* Appends cues for the used part of the lesson. Each piece gets the filters of `whole`, which were
- * refined on all of the scene, unless its own separate it clearly better. Returns the share of the
- * time for which they did. */
-double ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
-                 const EcRefinement *how, GArray *cues);
+ * refined on all of the scene, unless its own separate it clearly better. */
+void ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
+               const EcRefinement *how, GArray *cues);
 
 /* A contrast under this share of the usual one is more than the ups and downs of speech. */
 #define EC_TELLING_SHARE 0.72

@@ -8,7 +8,7 @@
 
 /* Seconds. A longer window holds more of the echoes, and leaves fewer frames to learn from. */
 #define LONGEST_WINDOW 0.512
-#define LEAST_FRAMES 36
+#define LEAST_FRAMES 48
 #define LEAST_SEEDED_FRAMES 56 /* those scenes are of talkers who move */
 #define FRAMES_PER_MIC 14
 
