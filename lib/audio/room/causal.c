@@ -19,6 +19,9 @@
 #define PRECONDITIONER_NOISE 1e-2F
 #define PRECONDITIONER_WHITE_NOISE 1e-3F
 
+/* A microphone 40 dB under the mean is made no louder than that. */
+#define LEAST_LEVEL 1e-4
+
 /* The share of the spectrum to each side over which a covariance is averaged: about 250 Hz. */
 #define SMOOTHING 0.03
 
@@ -94,6 +97,7 @@ typedef struct {
     EffcodeMatrix elsewhere;
     EffcodeMatrix covariance; /* of that and what was heard together */
     EffcodeMatrix preconditioner;
+    float levels[EFFCODE_MAX_CHANNELS]; /* the microphones' powers, averaging 1 */
 } Fit;
 
 /* `to` and `from` are the taps of one output, [n_mics, size], wrapped round. Multiplies their
@@ -181,6 +185,34 @@ static void smooth(float *to, const float *from, gsize n_bins, float gain)
     }
 }
 
+/* Noise is reckoned against each microphone's own level, so that their gains do not matter. */
+static void measure_levels(Fit *fit)
+{
+    const EffcodeMatrix heard = fit->how->field->matrices;
+    const gsize n = fit->how->field->n_mics;
+    double powers[EFFCODE_MAX_CHANNELS];
+    double mean = 0;
+    for (gsize mic = 0; mic < n; mic++) {
+        powers[mic] = ec_signal_kernels()
+                          ->measure(effcode_matrix_row(heard, mic * (n + 1)), heard.columns)
+                          .mean;
+        mean += powers[mic] / (double)n;
+    }
+    for (gsize mic = 0; mic < n; mic++)
+        fit->levels[mic] = mean > 0 ? (float)fmax(powers[mic] / mean, LEAST_LEVEL) : 1;
+}
+
+/* Divides element (i, j) of each matrix by the root of levels i and j. `to` may be `from`. */
+static void divide_by_levels(const Fit *fit, EffcodeMatrix to, EffcodeMatrix from)
+{
+    const gsize n = fit->how->field->n_mics;
+    for (gsize row = 0; row < from.rows; row++) {
+        const EcMixTerm term = {effcode_matrix_row(from, row),
+                                1 / sqrtf(fit->levels[row / n] * fit->levels[row % n])};
+        ec_signal_kernels()->mix(effcode_matrix_row(to, row), &term, 1, from.columns);
+    }
+}
+
 /* Their mean power comes to 1 / size, which undoes the transforms' gain. */
 static void prepare_covariances(const Fit *fit)
 {
@@ -189,7 +221,7 @@ static void prepare_covariances(const Fit *fit)
     g_auto(EffcodeMatrix) power = effcode_matrix_new(1, heard.columns);
     for (gsize mic = 0; mic < n; mic++)
         ec_row_kernels()->add_scaled(power.data, effcode_matrix_row(heard, mic * (n + 1)),
-                                     1 / (float)n, heard.columns);
+                                     1 / ((float)n * fit->levels[mic]), heard.columns);
     const double mean = 2 * ec_signal_kernels()->measure(power.data, heard.columns).mean;
     const float gain = mean > 0 ? (float)(1 / (mean * (double)fit->size)) : 0;
 
@@ -198,7 +230,8 @@ static void prepare_covariances(const Fit *fit)
         smooth(elsewhere, effcode_matrix_row(heard, row), heard.columns / 2,
                gain * fit->how->caution);
         for (gsize at = 0; row % (n + 1) == 0 && at < heard.columns; at += 2)
-            elsewhere[at] += NOISE * gain * power.data[at] + WHITE_NOISE / (float)fit->size;
+            elsewhere[at] += fit->levels[row / n] *
+                             (NOISE * gain * power.data[at] + WHITE_NOISE / (float)fit->size);
         const EcMixTerm terms[] = {{elsewhere, 1}, {effcode_matrix_row(heard, row), gain}};
         ec_signal_kernels()->mix(effcode_matrix_row(fit->covariance, row), terms, 2, heard.columns);
     }
@@ -210,10 +243,13 @@ void ec_fit_causal(const EcFilterBank *causal, const EcCausalFit *how, EcWorkers
     g_auto(EffcodeMatrix) elsewhere = effcode_matrix_new(shape.rows, shape.columns);
     g_auto(EffcodeMatrix) covariance = effcode_matrix_new(shape.rows, shape.columns);
     g_auto(EffcodeMatrix) preconditioner = effcode_matrix_new(shape.rows, shape.columns);
-    Fit fit = {causal, how, how->field->size, elsewhere, covariance, preconditioner};
+    Fit fit = {causal, how, how->field->size, elsewhere, covariance, preconditioner, {0}};
 
+    measure_levels(&fit);
     prepare_covariances(&fit);
-    ec_bin_kernels()->invert(preconditioner, covariance, how->field->n_mics, PRECONDITIONER_NOISE,
-                             PRECONDITIONER_WHITE_NOISE / (float)fit.size);
+    divide_by_levels(&fit, preconditioner, covariance);
+    ec_bin_kernels()->invert(preconditioner, preconditioner, how->field->n_mics,
+                             PRECONDITIONER_NOISE, PRECONDITIONER_WHITE_NOISE / (float)fit.size);
+    divide_by_levels(&fit, preconditioner, preconditioner);
     ec_workers_run(workers, fit_output, &fit, causal->n_outputs);
 }
