@@ -13,6 +13,10 @@
 /* Seconds of sound for which a finding must stand before it is told. */
 #define PATIENCE 2.0
 
+/* Seconds. A learner may lose track of its talkers in the time that it takes to find a channel
+ * dead, so its successor is matched to filters that are between one and two of these old. */
+#define KEEPING_PERIOD 2.5
+
 #define FADE 0.02 /* s */
 
 /* The learner for one set of usable channels. */
@@ -21,6 +25,8 @@ typedef struct {
     EcSubarray array;
     EcSeparatorLearner *learner; /* NULL for a single channel, which passes as it is */
     gboolean has_model;
+    EcFilterBank *kept[2]; /* earlier filters of the stream, the older first; or NULL */
+    gint64 kept_at;
 } Inner;
 
 typedef struct {
@@ -74,6 +80,8 @@ static void inner_clear(const Screened *self, Inner *inner)
         if (stage != NULL && stage != self->base.stage)
             stage->class->free(stage);
     }
+    g_clear_pointer(&inner->kept[0], ec_filter_bank_unref);
+    g_clear_pointer(&inner->kept[1], ec_filter_bank_unref);
     ec_subarray_clear(&inner->array);
     *inner = (Inner){0};
 }
@@ -182,6 +190,18 @@ static gboolean teach(const Screened *self, Inner *inner, EcLesson lesson, GArra
     return cues->len > n_before;
 }
 
+static void keep_filters(Screened *self)
+{
+    Inner *inner = &self->inner;
+    if (!inner->has_model || looks_ahead(self) ||
+        (double)(self->now - inner->kept_at) < KEEPING_PERIOD * self->setup.rate)
+        return;
+    g_clear_pointer(&inner->kept[0], ec_filter_bank_unref);
+    inner->kept[0] = inner->kept[1];
+    inner->kept[1] = get_filters(&self->base.learner);
+    inner->kept_at = self->now;
+}
+
 /* Moves to the channels that are usable now. A model stays until there is one to replace it. */
 static void change_channels(Screened *self, const EcLesson *lesson, GArray *cues)
 {
@@ -195,7 +215,9 @@ static void change_channels(Screened *self, const EcLesson *lesson, GArray *cues
     }
 
     if (self->inner.has_model) {
-        g_autoptr(EcFilterBank) old = get_filters(&self->base.learner);
+        EcFilterBank *kept = self->inner.usable & ~next.usable ? self->inner.kept[0] : NULL;
+        g_autoptr(EcFilterBank) old =
+            kept != NULL ? ec_filter_bank_ref(kept) : get_filters(&self->base.learner);
         ec_subarray_succeed(&next.array, self->shape, g_array_index(cues, EcCue, first_cue).filters,
                             old, lesson->samples, self->setup.rate, self->setup.workers);
     } else if (next.learner == NULL && self->shape.n_sources == self->shape.n_mics) {
@@ -214,6 +236,7 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
 
     self->now += (gint64)lesson->n_new;
     screen(self, lesson);
+    keep_filters(self);
     if (self->inner.usable == self->screener.found.usable)
         teach(self, &self->inner, *lesson, cues);
     else
@@ -338,6 +361,7 @@ EcSeparatorLearner *ec_screened_learner_new(const EcSeparatorSetup *setup, EcLea
 
     /* The learner for all the channels sets the times, the bounds and the stage. */
     self->inner = inner_new(self, ec_all_channels(self->shape.n_mics));
+    g_assert(self->inner.learner != NULL); /* the settings have two microphones or more */
     const EcLearner *whole = &self->inner.learner->learner;
     g_autoptr(EcFilterBank) filters = whole->class->get_filters(whole);
     self->shape.n_outputs = filters->n_outputs;

@@ -62,10 +62,10 @@ static inline guint ec_count_channels(guint32 mask)
     return __builtin_popcount(mask);
 }
 
-/* The mask of the first `count` > 0 channels. */
+/* The mask of the first `count` channels. */
 static inline guint32 ec_all_channels(guint count)
 {
-    return G_MAXUINT32 >> (32 - count);
+    return (guint32)((G_GUINT64_CONSTANT(1) << count) - 1);
 }
 
 /* Writes the channels of a mask in rising order, and returns how many there are. */

@@ -198,14 +198,15 @@ EcKinship ec_survey_relate(const EcSurvey *self, guint first, guint second)
                    effcode_matrix_row(self->colours, second), BINS);
     const double n_bins = rows->dot(powers, weights[0], BINS) + SILENCE; /* that both fill */
     rows->power(powers, cross, BINS);
-    EcKinship kinship = {.coherence = rows->dot(powers, weights[0], BINS) / n_bins};
+    EcKinship kinship = {.coherence = rows->dot(powers, weights[0], BINS) / n_bins,
+                         .n_bins = n_bins};
 
     /* Each bin counts twice in the inverse transform. */
     ec_fft_inverse(ec_fft_get(self->block), cross, correlation);
     for (int delay = -(int)self->most_delay; delay <= (int)self->most_delay; delay++) {
         const double value = correlation[(self->block + delay) % self->block] / 2;
         if (value * value / scale > kinship.match)
-            kinship = (EcKinship){kinship.coherence, delay, value * value / scale};
+            kinship = (EcKinship){kinship.coherence, delay, value * value / scale, n_bins};
     }
     return kinship;
 }

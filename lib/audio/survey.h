@@ -37,6 +37,7 @@ typedef struct {
     double coherence; /* squared, and averaged over frequency: 1 / n_picks by chance */
     int delay;        /* frames by which the first follows the second */
     double match;     /* the squared correlation at that delay */
+    double n_bins;    /* that both fill, over which the coherence is averaged */
 } EcKinship;
 
 /* What is left of a channel once a multiple of some signal is taken off. */

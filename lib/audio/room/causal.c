@@ -230,7 +230,7 @@ static void prepare_covariances(const Fit *fit)
         smooth(elsewhere, effcode_matrix_row(heard, row), heard.columns / 2,
                gain * fit->how->caution);
         for (gsize at = 0; row % (n + 1) == 0 && at < heard.columns; at += 2)
-            elsewhere[at] += fit->levels[row / n] *
+            elsewhere[at] += fit->levels[row / (n + 1)] *
                              (NOISE * gain * power.data[at] + WHITE_NOISE / (float)fit->size);
         const EcMixTerm terms[] = {{elsewhere, 1}, {effcode_matrix_row(heard, row), gain}};
         ec_signal_kernels()->mix(effcode_matrix_row(fit->covariance, row), terms, 2, heard.columns);
