@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the scripts read what these functions set
 # What the scripts in this folder share. They use the build in EFFCODE_BUILD, or else in build/.
 set -euo pipefail
 
@@ -11,28 +12,77 @@ fail() {
     exit "${2:-1}"
 }
 
-# run_on_file IN OUT.wav ELEMENT [PROPERTY=VALUE...]
-# The files are passed as descriptors, so gst-launch never parses their names. OUT appears only once
-# it is whole.
-run_on_file() {
-    local input=$1 output=$2
+# Files are passed as descriptors, so that gst-launch never parses their names. An output is written
+# under another name, and gets its own once it is whole.
+outputs=()
+partials=()
+launch_options=(--quiet)
+at_exit() {
+    rm -f -- "${partials[@]}"
+}
+trap at_exit EXIT
+trap 'exit 130' INT # gst-launch reports success after Ctrl-C
+
+# open_input FILE|hw:CARD
+# Sets `source` to elements that give all the channels of a file or an ALSA device.
+open_input() {
     [[ -f $build/plugins/libgsteffcode.so ]] || fail "no plugin in $build; run $root/pipelines/demo"
-    [[ -f $input ]] || fail "$input: no such file"
-    [[ ! -e $output ]] || fail "$output is already there"
-
-    # audioconvert refuses a plain WAV of 3 or 7 channels until it is given a channel mask.
-    local decode=(decodebin)
-    if cmp --silent --ignore-initial=8:0 --bytes=4 -- "$input" <(echo WAVE); then
-        decode+=(! capssetter 'caps=audio/x-raw,channel-mask=(bitmask)0')
+    if [[ ! -e $1 && $1 =~ ^hw:[[:alnum:]_=,]+$ ]]; then
+        gst-inspect-1.0 --exists alsasrc || fail "run $root/setup/install devices"
+        # Left to itself, a device gives two channels.
+        local most_first
+        most_first=$(printf 'audio/x-raw,channels=%d;' {32..1})
+        source=(alsasrc latency-time=10000 "device=\"$1\"" ! "${most_first%;}")
+        launch_options+=(--eos-on-shutdown)
+        trap : INT # Ctrl-C is how a take ends
+        return
     fi
+    [[ -f $1 ]] || fail "$1 is neither a file nor a device such as hw:1 (see arecord -l)"
+    exec 3<"$1"
+    source=(filesrc location=/dev/fd/3 ! decodebin caps=audio/x-raw expose-all-streams=false)
+    # audioconvert refuses a plain WAV of 3 or 7 channels until it is given a channel mask.
+    if cmp --silent --ignore-initial=8:0 --bytes=4 -- "$1" <(echo WAVE); then
+        source+=(! capssetter 'caps=audio/x-raw,channel-mask=(bitmask)0')
+    fi
+    source+=(! audioconvert)
+}
 
-    partial=$(mktemp -- "$output.XXXXXX")
-    trap 'rm -f -- "$partial"' EXIT
-    trap 'exit 130' INT # gst-launch reports success after Ctrl-C
-    gst-launch-1.0 --quiet filesrc location=/dev/fd/3 ! "${decode[@]}" ! audioconvert ! \
-        "${@:3}" ! wavenc ! filesink location=/dev/fd/4 3<"$input" 4>"$partial"
-    (($(stat --format=%s -- "$partial") < 1 << 32)) ||
-        fail "a WAV file ends at 4 GiB; put audio/x-rf64 after wavenc"
-    chmod '=rw' -- "$partial"
-    mv -- "$partial" "$output"
+# open_file FILE
+# Sets `sink` to an element that writes it.
+open_file() {
+    local partial descriptor
+    [[ ! -e $1 ]] || fail "$1 is already there"
+    partial=$(mktemp -- "$1.XXXXXX")
+    partials+=("$partial")
+    outputs+=("$1")
+    exec {descriptor}>"$partial"
+    sink=(filesink "location=/dev/fd/$descriptor")
+}
+
+# open_output [OUT.wav] [PROPERTY=VALUE...]
+# Sets `sink` to elements that write OUT.wav or else play, and `properties` to the rest.
+open_output() {
+    properties=("$@")
+    # The usual buffer would add 200 ms.
+    sink=(audioconvert ! pulsesink buffer-time=40000 latency-time=10000)
+    if (($# > 0)) && [[ $1 == *.[wW][aA][vV] || $1 != *=* ]]; then
+        properties=("${@:2}")
+        open_file "$1"
+        sink=(wavenc ! "${sink[@]}")
+    fi
+}
+
+# launch ELEMENT...
+launch() {
+    local i too_long=
+    gst-launch-1.0 "${launch_options[@]}" "$@"
+    for i in "${!outputs[@]}"; do
+        if cmp --silent --bytes=4 -- "${partials[i]}" <(echo RIFF); then
+            (($(stat --format=%s -- "${partials[i]}") < 1 << 32)) || too_long=${outputs[i]}
+        fi
+        chmod '=rw' -- "${partials[i]}"
+        mv -- "${partials[i]}" "${outputs[i]}"
+    done
+    [[ -z $too_long ]] || fail "$too_long has passed 4 GiB, so its header is wrong. \
+Mend it with: ffmpeg -ignore_length 1 -i IN.wav -c copy -rf64 auto OUT.wav"
 }

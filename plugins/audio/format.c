@@ -8,8 +8,9 @@
         S24_32) ", " GST_AUDIO_NE(S24) ", " GST_AUDIO_NE(S16) " }"
 #define INTERLEAVED ", layout = (string) interleaved"
 
-/* The usual positions, by channel count. GStreamer's fallback for three holds an LFE. */
-static const guint64 usual_masks[] = {0, 0, 0x3, 0x7, 0x33, 0x37, 0x3f, 0x13f, 0xc3f};
+/* Positions by channel count. None is an LFE, which lossy encoders and players filter or drop. */
+static const guint64 usual_masks[] = {0, 0, 0x3, 0x7, 0x33, 0x37, 0x137, 0xc37, 0xd37};
+#define LFE GST_AUDIO_CHANNEL_POSITION_MASK(LFE1)
 
 /* The input has no bounds, so that mono or too many channels get an explanation, and not a silent
  * conversion upstream. */
@@ -55,18 +56,24 @@ static void offer_layout(GstCaps *offers, guint n_channels, const guint64 *mask)
     }
 }
 
-/* Those that downstream names, if any. An audioconvert on the way takes others too, but then mixes
- * them down to mono. */
+/* Those that downstream names, if any: an audioconvert on the way takes others too, but then mixes
+ * them down to mono. No positions are better than an LFE, if it names that choice too. */
 static guint64 choose_positions(const GstCaps *allowed, guint n_channels)
 {
+    guint64 named = 0;
+    gboolean takes_none = FALSE;
     for (guint i = 0; i < gst_caps_get_size(allowed); i++) {
         int count = 0;
         guint64 mask = 0;
         if (gst_structure_get(gst_caps_get_structure(allowed, i), "channels", G_TYPE_INT, &count,
                               "channel-mask", GST_TYPE_BITMASK, &mask, NULL) &&
-            (guint)count == n_channels && mask != 0)
-            return mask;
+            (guint)count == n_channels) {
+            named = named != 0 ? named : mask;
+            takes_none |= mask == 0;
+        }
     }
+    if (named != 0)
+        return (named & LFE) != 0 && takes_none ? 0 : named;
     return n_channels < G_N_ELEMENTS(usual_masks) ? usual_masks[n_channels] : 0;
 }
 

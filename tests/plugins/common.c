@@ -2,8 +2,10 @@
 
 #include <effcode/separator.h>
 
+#include <glib/gstdio.h>
 #include <math.h>
 
+#include "support/files.h"
 #include "support/scenes.h"
 #include "support/streams.h"
 
@@ -61,4 +63,63 @@ char *test_message_text(GstMessage *message)
     g_assert_nonnull(message);
     gst_structure_get(gst_message_get_structure(message), "gerror", G_TYPE_ERROR, &error, NULL);
     return g_strdup(error->message);
+}
+
+void test_enter_folder(void)
+{
+    g_autofree char *folder = test_path(".");
+    g_assert_cmpint(g_chdir(folder), ==, 0);
+}
+
+void test_write_wav(const char *path, EffcodeMatrix signal)
+{
+    const guint32 n = signal.rows;
+    const guint32 size = 2 * n * signal.columns;
+    const guint32 header[] = {GST_STR_FOURCC("RIFF"),
+                              36 + size,
+                              GST_STR_FOURCC("WAVE"),
+                              GST_STR_FOURCC("fmt "),
+                              16,
+                              1 | n << 16,
+                              RATE,
+                              2 * n * RATE,
+                              2 * n | 16 << 16,
+                              GST_STR_FOURCC("data"),
+                              size};
+    g_autofree float *frames = test_interleave(signal);
+    g_autoptr(GString) bytes = g_string_new_len((const char *)header, sizeof header);
+    for (gsize i = 0; i < size / 2; i++)
+        g_string_append_len(bytes, (const char *)&(gint16){(gint16)(frames[i] * 32768)}, 2);
+    g_assert_true(g_file_set_contents(path, bytes->str, (gssize)bytes->len, NULL));
+}
+
+EffcodeMatrix test_read_floats(const char *path, guint n_channels)
+{
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    return test_deinterleave((float *)bytes, n_channels, size / sizeof(float) / n_channels);
+}
+
+void test_stop_pipeline(Pipeline *pipeline)
+{
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    gst_object_unref(pipeline);
+}
+
+Pipeline *test_start_pipeline(const char *line)
+{
+    g_autoptr(GError) error = NULL;
+    g_test_message("%s", line);
+    Pipeline *pipeline = gst_parse_launch(line, &error);
+    g_assert_no_error(error);
+    gst_element_set_state(gst_object_ref_sink(pipeline), GST_STATE_PLAYING);
+    return pipeline;
+}
+
+GstMessage *test_wait_for(Pipeline *pipeline, GstMessageType types)
+{
+    GstMessage *message = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), TIMEOUT, types);
+    g_assert_nonnull(message);
+    return message;
 }

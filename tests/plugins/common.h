@@ -5,6 +5,7 @@
 #include <gst/gst.h>
 
 #define RATE 8000
+#define TIMEOUT (60 * GST_SECOND)
 
 /* Starts GLib's test framework and GStreamer, and loads the plugin. */
 void test_plugins_init(int *argc, char ***argv);
@@ -17,3 +18,21 @@ EffcodeMatrix test_library_result(EffcodeMatrix mics);
 
 /* The text of an error, warning or info message. Free it with g_free(). */
 char *test_message_text(GstMessage *message);
+
+/* Moves to the test's own folder, so that launch lines need no quoting. */
+void test_enter_folder(void);
+
+/* A plain 16-bit WAV file, which has no channel mask. */
+void test_write_wav(const char *path, EffcodeMatrix signal);
+
+/* A file of interleaved floats. */
+EffcodeMatrix test_read_floats(const char *path, guint n_channels);
+
+typedef GstElement Pipeline;
+
+Pipeline *test_start_pipeline(const char *line);
+void test_stop_pipeline(Pipeline *pipeline);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, test_stop_pipeline)
+
+GstMessage *test_wait_for(Pipeline *pipeline, GstMessageType types);

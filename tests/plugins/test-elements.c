@@ -11,6 +11,7 @@
 
 #include "common.h"
 #include "support/files.h"
+#include "support/scenes.h"
 #include "support/scores.h"
 #include "support/streams.h"
 
@@ -264,6 +265,84 @@ static void test_messages(void)
     }
 }
 
+static const GValue *get_item(const GValue *array, guint index, guint count)
+{
+    GValueArray *items = g_value_get_boxed(array);
+    g_assert_cmpuint(items->n_values, ==, count);
+    return g_value_array_get_nth(items, index);
+}
+
+/* Until it learns, each source is its microphone. All the input comes at once, and each
+ * message must still tell of its own time. */
+static void test_voices(void)
+{
+    g_auto(Bench) bench =
+        new_bench("audioseparate select=0 learn=false post-messages=true interval=1000000000");
+    g_auto(EffcodeMatrix) hiss = test_noise(1, 4 * RATE, 0.001, 1);
+    const EffcodeMatrix first = effcode_matrix_rows(bench.mics, 0, 1);
+    effcode_matrix_copy(first, hiss);
+    effcode_matrix_copy(effcode_matrix_columns(effcode_matrix_rows(bench.mics, 1, 1), 0, 2 * RATE),
+                        effcode_matrix_columns(hiss, 2 * RATE, 2 * RATE));
+    push(&bench, 0, 4 * RATE, 0);
+    send_event(&bench, gst_event_new_eos());
+
+    for (guint second = 0; second < 4; second++) {
+        g_autoptr(GstMessage) message = gst_bus_pop_filtered(bench.bus, GST_MESSAGE_ELEMENT);
+        const GstStructure *fields = gst_message_get_structure(message);
+        for (guint source = 0; source < 2; source++) {
+            const gboolean speaks = source == 1 && second >= 2;
+            const GValue *level = get_item(gst_structure_get_value(fields, "levels"), source, 2);
+            const GValue *flag = get_item(gst_structure_get_value(fields, "speaking"), source, 2);
+            const GValue *delays = get_item(gst_structure_get_value(fields, "delays"), source, 2);
+            g_assert_cmpfloat_with_epsilon(g_value_get_double(level), speaks ? -26 : -60,
+                                           speaks ? 6 : 0.3);
+            g_assert_cmpint(g_value_get_boolean(flag), ==, speaks);
+            g_assert_cmpfloat(g_value_get_double(get_item(delays, 1, 2)), ==, 0);
+        }
+    }
+}
+
+static EffcodeMatrix run_in_buffers(gsize size, GstBufferFlags flags)
+{
+    g_auto(Bench) bench = new_bench("audioseparate method=room");
+    for (gsize t = 0; t < bench.mics.columns; t += size)
+        push(&bench, t, size, flags);
+    send_event(&bench, gst_event_new_eos());
+    return take_floats(&bench, 2);
+}
+
+/* A DISCONT whose timestamp shows that nothing was lost is no break. */
+static void test_buffer_sizes(void)
+{
+    g_auto(EffcodeMatrix) whole = run_in_buffers(4 * RATE, 0);
+    g_auto(EffcodeMatrix) single = run_in_buffers(1, 0);
+    g_auto(EffcodeMatrix) flagged = run_in_buffers(80, GST_BUFFER_FLAG_DISCONT);
+    g_assert_cmpfloat(test_max_difference(single, whole), ==, 0);
+    g_assert_cmpfloat(test_max_difference(flagged, whole), ==, 0);
+}
+
+/* Every third buffer is lost, so no stretch is longer than 20 ms. */
+static void test_leaky_queue(void)
+{
+    const gsize size = 80;
+    g_auto(Bench) bench = new_bench("audioseparate method=sobi");
+    g_auto(EffcodeMatrix) talkers = test_talkers(2, bench.mics.columns, RATE, 1);
+    gsize last = 0;
+    for (gsize t = 0; t + 2 * size <= bench.mics.columns; t += 3 * size) {
+        push(&bench, t, size, GST_BUFFER_FLAG_DISCONT);
+        push(&bench, t + size, size, 0);
+        last = t;
+    }
+    send_event(&bench, gst_event_new_eos());
+    g_auto(EffcodeMatrix) output = take_floats(&bench, 2);
+    const gsize before = 2 * size * 10; /* ten stretches from the end, where both are talking */
+    g_assert_cmpfloat(
+        test_best_si_sdr(
+            effcode_matrix_columns(talkers, last - before * 3 / 2, 2 * size),
+            effcode_matrix_columns(output, output.columns - 2 * size - before, 2 * size), NULL),
+        >, 20);
+}
+
 static void test_changes_while_playing(void)
 {
     g_auto(Bench) bench = new_bench("audioseparate method=sobi select=0 learn=false");
@@ -320,5 +399,8 @@ int main(int argc, char **argv)
     g_test_add_func("/audioseparate/messages", test_messages);
     g_test_add_func("/audioseparate/changes-while-playing", test_changes_while_playing);
     g_test_add_func("/audioseparate/integers-saturate", test_integers_saturate);
+    g_test_add_func("/audioseparate/voices", test_voices);
+    g_test_add_func("/audioseparate/buffer-sizes", test_buffer_sizes);
+    g_test_add_func("/audioseparate/leaky-queue", test_leaky_queue);
     return g_test_run();
 }

@@ -1,5 +1,4 @@
 /* The elements in whole pipelines, between GStreamer's own. */
-#include <glib/gstdio.h>
 #include <gst/audio/audio.h>
 #include <unistd.h>
 
@@ -8,37 +7,9 @@
 #include "support/scores.h"
 #include "support/streams.h"
 
-#define TIMEOUT (30 * GST_SECOND)
 #define F32 GST_AUDIO_NE(F32)
 #define NOISE "audiotestsrc wave=white-noise num-buffers=6 ! audio/x-raw,rate=8000,channels="
 #define UNPOSITIONED ",channel-mask=(bitmask)0"
-
-typedef GstElement Pipeline;
-
-static void stop_pipeline(Pipeline *pipeline)
-{
-    gst_element_set_state(pipeline, GST_STATE_NULL);
-    gst_object_unref(pipeline);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, stop_pipeline)
-
-static Pipeline *start_pipeline(const char *line)
-{
-    g_autoptr(GError) error = NULL;
-    g_test_message("%s", line);
-    Pipeline *pipeline = gst_parse_launch(line, &error);
-    g_assert_no_error(error);
-    gst_element_set_state(gst_object_ref_sink(pipeline), GST_STATE_PLAYING);
-    return pipeline;
-}
-
-static GstMessage *wait_for(Pipeline *pipeline, GstMessageType types)
-{
-    GstMessage *message = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), TIMEOUT, types);
-    g_assert_nonnull(message);
-    return message;
-}
 
 /* `reason` is part of the error that must end it, or NULL if none may. */
 G_GNUC_PRINTF(2, 3) static void run(const char *reason, const char *format, ...)
@@ -48,8 +19,8 @@ G_GNUC_PRINTF(2, 3) static void run(const char *reason, const char *format, ...)
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    g_autoptr(Pipeline) pipeline = start_pipeline(line);
-    g_autoptr(GstMessage) end = wait_for(pipeline, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    g_autoptr(Pipeline) pipeline = test_start_pipeline(line);
+    g_autoptr(GstMessage) end = test_wait_for(pipeline, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
     g_autofree char *error =
         GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? test_message_text(end) : NULL;
     if (reason == NULL)
@@ -58,51 +29,17 @@ G_GNUC_PRINTF(2, 3) static void run(const char *reason, const char *format, ...)
         test_assert_holds(error != NULL ? error : "no error", reason);
 }
 
-/* Each test runs in its own folder, so that launch lines need no quoting. */
-static void enter_folder(void)
-{
-    g_autofree char *folder = test_path(".");
-    g_assert_cmpint(g_chdir(folder), ==, 0);
-}
-
-/* A plain 16-bit WAV file, which has no channel mask. */
-static void write_wav(const char *path, EffcodeMatrix signal)
-{
-    const guint32 n = signal.rows;
-    const guint32 size = 2 * n * signal.columns;
-    const guint32 header[] = {GST_STR_FOURCC("RIFF"),
-                              36 + size,
-                              GST_STR_FOURCC("WAVE"),
-                              GST_STR_FOURCC("fmt "),
-                              16,
-                              1 | n << 16,
-                              RATE,
-                              2 * n * RATE,
-                              2 * n | 16 << 16,
-                              GST_STR_FOURCC("data"),
-                              size};
-    g_autofree float *frames = test_interleave(signal);
-    g_autoptr(GString) bytes = g_string_new_len((const char *)header, sizeof header);
-    for (gsize i = 0; i < size / 2; i++)
-        g_string_append_len(bytes, (const char *)&(gint16){(gint16)(frames[i] * 32768)}, 2);
-    g_assert_true(g_file_set_contents(path, bytes->str, (gssize)bytes->len, NULL));
-}
-
 static void assert_floats(const char *path, EffcodeMatrix expected, double tolerance)
 {
-    g_autofree char *bytes = NULL;
-    gsize size = 0;
-    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
-    g_auto(EffcodeMatrix) found =
-        test_deinterleave((float *)bytes, expected.rows, size / sizeof(float) / expected.rows);
+    g_auto(EffcodeMatrix) found = test_read_floats(path, expected.rows);
     g_assert_cmpfloat(test_max_difference(found, expected), <=, tolerance);
 }
 
 static EffcodeMatrix record(guint n_mics)
 {
     g_auto(EffcodeMatrix) mics = test_recording(n_mics, 2 * RATE + 1);
-    enter_folder();
-    write_wav("in.wav", mics);
+    test_enter_folder();
+    test_write_wav("in.wav", mics);
     return test_library_result(mics);
 }
 
@@ -131,9 +68,9 @@ static guint64 pipe_wav(guint32 stated_size)
 
     g_autofree char *line =
         g_strdup_printf("fdsrc fd=%d ! wavparse ! audioseparate method=sobi ! fakesink", ends[0]);
-    Pipeline *pipeline = start_pipeline(line);
-    g_autoptr(GstMessage) info = wait_for(pipeline, GST_MESSAGE_INFO);
-    stop_pipeline(pipeline);
+    Pipeline *pipeline = test_start_pipeline(line);
+    g_autoptr(GstMessage) info = test_wait_for(pipeline, GST_MESSAGE_INFO);
+    test_stop_pipeline(pipeline);
     close(ends[0]);
 
     const GstStructure *details = NULL;
@@ -147,8 +84,8 @@ static guint64 pipe_wav(guint32 stated_size)
 static void test_pipes(void)
 {
     g_auto(EffcodeMatrix) mics = test_recording(2, 1000);
-    enter_folder();
-    write_wav("in.wav", mics);
+    test_enter_folder();
+    test_write_wav("in.wav", mics);
     g_assert_cmpuint(pipe_wav(4000), ==, 30000);
     g_assert_cmpuint(pipe_wav(0x7ffff000), ==, 32);
     g_assert_cmpuint(pipe_wav(0x80000000), ==, 32);
@@ -179,35 +116,59 @@ static void test_no_mask(void)
     assert_floats("out", expected, 0);
 }
 
+/* Gives the channel mask with which `end` gets all of `n` sources. */
+static guint64 link_sources(guint n, const char *end)
+{
+    g_autofree char *line = g_strdup_printf(
+        NOISE "8" UNPOSITIONED " ! audioseparate method=amuse sources=%u ! %s name=end ! fakesink",
+        n, end);
+    g_autoptr(Pipeline) pipeline = test_start_pipeline(line);
+    g_autoptr(GstElement) element = gst_bin_get_by_name(GST_BIN(pipeline), "end");
+    g_autoptr(GstMessage) last = test_wait_for(pipeline, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    g_assert_cmpint(GST_MESSAGE_TYPE(last), ==, GST_MESSAGE_EOS);
+
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(element->sinkpads->data);
+    GstAudioInfo info;
+    guint64 mask = 0;
+    g_assert_true(gst_audio_info_from_caps(&info, caps));
+    g_assert_cmpint(info.channels, ==, n);
+    gst_structure_get(gst_caps_get_structure(caps, 0), "channel-mask", GST_TYPE_BITMASK, &mask,
+                      NULL);
+    return mask;
+}
+
+/* FLAC has no layout of six channels or more without an LFE, and loses nothing by it. */
 static void test_downstream(void)
 {
-    const char *const ends[] = {"wavenc", "flacenc", "audioconvert ! audio/x-raw,channels=2"};
+    const char *const ends[] = {"wavenc", "opusenc", "audioconvert ! opusenc", "deinterleave"};
     for (guint n = 1; n <= 8; n++) {
         for (gsize i = 0; i < G_N_ELEMENTS(ends); i++)
-            run(NULL,
-                NOISE "8" UNPOSITIONED " ! audioseparate method=amuse sources=%u ! %s ! fakesink",
-                n, ends[i]);
+            g_assert_cmphex(link_sources(n, ends[i]) & GST_AUDIO_CHANNEL_POSITION_MASK(LFE1), ==,
+                            0);
+        link_sources(n, "flacenc");
+        link_sources(n, "audioconvert ! flacenc");
     }
     run(NULL, NOISE "32" UNPOSITIONED " ! audiowhiten ! wavenc ! fakesink");
     run(NULL, NOISE "1 ! audiowhiten method=spectral ! wavenc ! fakesink");
 }
 
-/* These two want different positions for seven channels. */
-static void test_encoders_get_every_source(void)
+/* Without learning, source n is microphone n. Each has a pulse at its own time. */
+static void test_stereo_sink_hears_all(void)
 {
-    const char *const encoders[] = {"flacenc", "opusenc"};
-    for (gsize i = 0; i < G_N_ELEMENTS(encoders); i++) {
-        g_autofree char *line = g_strdup_printf(
-            NOISE "7" UNPOSITIONED " ! audiowhiten ! audioconvert ! %s name=encoder ! fakesink",
-            encoders[i]);
-        g_autoptr(Pipeline) pipeline = start_pipeline(line);
-        g_autoptr(GstElement) encoder = gst_bin_get_by_name(GST_BIN(pipeline), "encoder");
-        gst_message_unref(wait_for(pipeline, GST_MESSAGE_EOS));
+    g_auto(EffcodeMatrix) pulses = effcode_matrix_new(8, 8);
+    for (gsize mic = 0; mic < pulses.rows; mic++)
+        effcode_matrix_row(pulses, mic)[mic] = 0.5F;
+    test_enter_folder();
+    test_write_wav("in.wav", pulses);
 
-        g_autoptr(GstCaps) caps = gst_pad_get_current_caps(encoder->sinkpads->data);
-        int n_channels = 0;
-        gst_structure_get_int(gst_caps_get_structure(caps, 0), "channels", &n_channels);
-        g_assert_cmpint(n_channels, ==, 7);
+    for (guint n = 1; n <= 8; n++) {
+        run(NULL,
+            "filesrc location=in.wav ! wavparse ! audioseparate learn=false sources=%u ! "
+            "audioconvert ! audio/x-raw,channels=2,format=" F32 " ! filesink location=out",
+            n);
+        g_auto(EffcodeMatrix) heard = test_read_floats("out", 2);
+        for (guint source = 0; source < n; source++)
+            g_assert_cmpfloat(test_peak(effcode_matrix_columns(heard, source, 1)), >, 0.03);
     }
 }
 
@@ -228,7 +189,7 @@ static void test_branched(void)
 
 static void test_refusals(void)
 {
-    enter_folder();
+    test_enter_folder();
     g_assert_true(g_file_set_contents("junk", "not a model", -1, NULL));
     run("mono", NOISE "1 ! audioconvert ! audioseparate ! audio/x-raw,channels=2 ! fakesink");
     run("3 sources", NOISE "2 ! audioseparate sources=3 ! fakesink");
@@ -245,17 +206,17 @@ static void test_left_out(void)
 {
     const char *twice = "audiotestsrc wave=white-noise num-buffers=40 ! "
                         "audio/x-raw,rate=8000,channels=1 ! audioconvert ! audio/x-raw,channels=2";
-    enter_folder();
+    test_enter_folder();
     run(NULL, "%s ! wavenc ! filesink location=in.wav", twice);
     run("mono", "filesrc location=in.wav ! wavparse ! audioseparate ! fakesink");
 
     const GstMessageType types = GST_MESSAGE_WARNING | GST_MESSAGE_ERROR | GST_MESSAGE_EOS;
-    g_autoptr(Pipeline) pipeline = start_pipeline(
+    g_autoptr(Pipeline) pipeline = test_start_pipeline(
         "audiotestsrc wave=white-noise is-live=true num-buffers=30 samplesperbuffer=800 ! "
         "audio/x-raw,rate=8000,channels=1 ! audioconvert ! audio/x-raw,channels=2 ! "
         "audioseparate ! fakesink");
-    g_autoptr(GstMessage) warning = wait_for(pipeline, types);
-    g_autoptr(GstMessage) end = wait_for(pipeline, types);
+    g_autoptr(GstMessage) warning = test_wait_for(pipeline, types);
+    g_autoptr(GstMessage) end = test_wait_for(pipeline, types);
     g_assert_cmpint(GST_MESSAGE_TYPE(warning), ==, GST_MESSAGE_WARNING);
     g_assert_cmpint(GST_MESSAGE_TYPE(end), ==, GST_MESSAGE_EOS);
     g_autofree char *text = test_message_text(warning);
@@ -288,7 +249,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pipelines/formats", test_formats);
     g_test_add_func("/pipelines/no-mask", test_no_mask);
     g_test_add_func("/pipelines/downstream", test_downstream);
-    g_test_add_func("/pipelines/encoders-get-every-source", test_encoders_get_every_source);
+    g_test_add_func("/pipelines/stereo-sink-hears-all", test_stereo_sink_hears_all);
     g_test_add_func("/pipelines/no-mixdown", test_no_mixdown);
     g_test_add_func("/pipelines/branched", test_branched);
     g_test_add_func("/pipelines/refusals", test_refusals);

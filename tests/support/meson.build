@@ -7,4 +7,5 @@ support_dep = declare_dependency(
     dependencies: effcode_internal_dep,
   ),
   include_directories: support_includes,
+  sources: get_option('b_sanitize') == 'thread' ? files('tsan.c') : [],
 )
