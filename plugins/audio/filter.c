@@ -136,22 +136,26 @@ static GstBuffer *make_output(EcAudioFilter *self, gsize n_frames, gboolean gap)
     n_frames = ec_timeline_get_span(&priv->timeline, MIN(n_frames, priv->most_frames));
     n_frames = to_message > 0 ? MIN(n_frames, to_message) : n_frames;
 
-    if (gap)
-        memset(priv->floats, 0, n_frames * n_channels * sizeof(float));
-    else
-        effcode_audio_stream_read(priv->stream, priv->floats, n_frames);
-    warn_of_clipping(self, n_frames * n_channels);
-
     GstBuffer *buffer = new_buffer(priv, n_frames);
     GstMapInfo map;
     gst_buffer_map(buffer, &map, GST_MAP_WRITE);
-    ec_convert_samples(priv->from_floats, priv->floats, map.data, n_frames * n_channels);
-    gst_buffer_unmap(buffer, &map);
+    float *floats =
+        priv->out.sample->format == GST_AUDIO_FORMAT_F32 ? (float *)map.data : priv->floats;
+    if (gap)
+        memset(floats, 0, n_frames * n_channels * sizeof(float));
+    else
+        effcode_audio_stream_read(priv->stream, floats, n_frames);
+    if (floats == priv->floats) {
+        warn_of_clipping(self, n_frames * n_channels);
+        ec_convert_samples(priv->from_floats, floats, map.data, n_frames * n_channels);
+    }
+
     ec_timeline_leave(&priv->timeline, buffer, n_frames);
     if (gap)
         GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_GAP);
     if (to_message > 0)
-        ec_meter_add(&priv->meter, priv->floats, n_frames, n_channels, GST_BUFFER_PTS(buffer));
+        ec_meter_add(&priv->meter, floats, n_frames, n_channels, GST_BUFFER_PTS(buffer));
+    gst_buffer_unmap(buffer, &map);
     if (to_message == n_frames)
         post_levels(self);
     return buffer;

@@ -117,10 +117,11 @@ def cost(bench: Bench) -> None:
     for latency in LATENCIES:
         settings = bench.settings(meeting.n_talkers, latency=latency)
         usage = bench.product.live(floats, TIMED_RATE, meeting.n_mics, **settings)
-        times = np.loadtxt(usage.stdout.splitlines())
-        process, thread = 100 * times[0] / TIMED_SECONDS
-        wall, own = 1000 * np.percentile(times[1:], 99.9, axis=0)
-        rows.append([latency, process, thread, wall, own, 1000 * times[1:, 0].max()])
+        total, *lines = usage.stdout.splitlines()
+        times = np.loadtxt(lines)
+        process, thread = (100 * cpu / TIMED_SECONDS for cpu in (float(total), times[:, 1].sum()))
+        wall, own = 1000 * np.percentile(times, 99.9, axis=0)
+        rows.append([latency, process, thread, wall, own, 1000 * times[:, 0].max()])
         bench.targets.check(f"Live, {latency} ms: share of a core, %", process, "at most", 10)
         bench.targets.check(f"Live, {latency} ms: 99.9th percentile, ms", wall, "at most", 5)
     header = ["Latency, ms", "Process, % of a core", "Streaming thread, %"]

@@ -45,18 +45,20 @@ def cpu(bench: Bench) -> None:
 
 
 def threads(bench: Bench) -> None:
-    """Wall time of the command on four talkers and four microphones."""
+    """Wall time on four talkers and four microphones."""
     source, output, rows = bench.scratch / "meeting.wav", bench.scratch / "output.wav", []
     for rate in (16000, 48000):
         meeting = Meeting(bench.data, rate, THREADS_MINUTES * 60)
         meeting.write(source, meeting.length)
         settings = bench.settings(meeting.n_talkers)
-        runs = [
-            [bench.product.command(source, output, threads=n, **settings).wall for n in (1, 2)]
-            for _ in range(bench.repeats)
-        ]
-        one, two = np.median(runs, axis=0)
-        rows.append([rate, one, two, one / two])
-        bench.targets.check(f"Two threads against one, {rate} Hz", one / two, "at least", 1.7)
+        for name, run in (("command", bench.product.command), ("element", bench.product.element)):
+            runs = [
+                [run(source, output, threads=n, **settings).wall for n in (1, 2)]
+                for _ in range(bench.repeats)
+            ]
+            one, two = np.median(runs, axis=0)
+            rows.append([name, rate, one, two, one / two])
+            what = f"Two threads against one, {name}, {rate} Hz"
+            bench.targets.check(what, one / two, "at least", 1.7)
     title = f"Wall seconds on {THREADS_MINUTES} minutes of 4 channels, median of {bench.repeats}"
-    print_table(title, ["Rate", "One thread", "Two threads", "Ratio"], rows)
+    print_table(title, ["Run", "Rate", "One thread", "Two threads", "Ratio"], rows)

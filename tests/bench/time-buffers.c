@@ -1,7 +1,7 @@
 /* Usage: time-buffers FILE RATE CHANNELS ELEMENT
  *
  * Plays raw interleaved floats into an element as a live source does, 10 ms at a time on the wall
- * clock. Prints the CPU seconds of the process and of the streaming thread, and then the seconds
+ * clock. Prints the CPU seconds of the process, and then the seconds
  * that each buffer took: on the wall clock, and on the thread's own. */
 #include <gst/audio/audio.h>
 #include <gst/check/gstharness.h>
@@ -73,10 +73,8 @@ int main(int argc, char **argv)
     gst_harness_set_src_caps_str(harness, caps);
 
     const double process = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    const double thread = read_clock(CLOCK_THREAD_CPUTIME_ID);
     const gsize n_taken = play(harness, bytes, size, times, count);
-    printf("%.6f %.6f\n", read_clock(CLOCK_PROCESS_CPUTIME_ID) - process,
-           read_clock(CLOCK_THREAD_CPUTIME_ID) - thread);
+    printf("%.6f\n", read_clock(CLOCK_PROCESS_CPUTIME_ID) - process);
     for (gsize i = 0; i < n_taken; i++)
         printf("%.6f %.6f\n", times[i].wall, times[i].thread);
     gst_harness_teardown(harness);
