@@ -134,8 +134,8 @@ void ec_delays_find(EcDelays *self, const EcFilterBank *filters, const guint *he
         for (gsize row = 0; row < phases.rows; row++) {
             const gsize source = row / m, mic = row % m, home = heard_at[source];
             const double complex relative =
-                CMPLX(EC_AT(ways, mic, source), EC_AT(ways, m + mic, source)) *
-                CMPLX(EC_AT(ways, home, source), -EC_AT(ways, m + home, source));
+                (EC_AT(ways, mic, source) + I * EC_AT(ways, m + mic, source)) *
+                (EC_AT(ways, home, source) - I * EC_AT(ways, m + home, source));
             get_bins(phases, row)[bin] =
                 relative != 0 ? (float complex)(relative / cabs(relative)) : 0;
         }

@@ -161,7 +161,7 @@ void ec_ladder_move(EcLadder *self, EcExcerpt input, gint64 time, gsize n)
     const gint64 n_rows = self->n_inputs;
     self->time = time;
     self->n_frames = n;
-    for (guint row = 0; row < n_rows; row++)
+    for (guint row = 0; row < self->head.rows; row++)
         ec_excerpt_read(input, row, time + (gint64)self->lead - (STEP - 1), n + (STEP - 1),
                         effcode_matrix_row(self->head, row));
 
