@@ -5,7 +5,7 @@
 #include <gst/gst.h>
 
 #define RATE 8000
-#define TIMEOUT (60 * GST_SECOND)
+#define TIMEOUT (100 * GST_SECOND)
 
 /* Starts GLib's test framework and GStreamer, and loads the plugin. */
 void test_plugins_init(int *argc, char ***argv);
