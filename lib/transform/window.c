@@ -20,7 +20,7 @@ void ec_take_frame(float *frame, EffcodeMatrix signal, gsize t, EffcodeMatrix wi
 {
     const gsize hop = window.columns / 2;
     const gsize before = t == 0 ? hop : 0;
-    const gsize first = t * hop + before - hop;
+    const gsize first = MIN(t * hop + before - hop, signal.columns);
     const gsize length = MIN(window.columns - before, signal.columns - first);
     const float *samples = signal.data + first;
 

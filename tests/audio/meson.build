@@ -4,3 +4,4 @@ lib_tests += ['audio/gate', 'audio/instant', 'audio/reservoir', 'audio/whitener'
 lib_tests += ['audio/screening']
 lib_tests += ['audio/talkers']
 lib_tests += ['audio/live']
+lib_tests += ['audio/room', 'audio/room-steps']
