@@ -16,7 +16,6 @@ add_project_arguments(
     '-Wformat=2',
     '-Wvla',
     '-fno-math-errno',
-    '-fcx-limited-range', # complex products inline, without the recovery of infinities
   ),
   '-DEFFCODE_VERSION="@0@"'.format(meson.project_version()),
   language: 'c',

@@ -179,20 +179,28 @@ VEC_INLINE float toss(guint32 *state)
     return (float)(*state >> 31U) * 2 - 1;
 }
 
-/* Turns sums over the frames into a covariance with noise added, and gives the amplitude of that
- * noise's two parts. It follows each microphone's own level, down to 20 dB under their mean. */
-static void add_noise(VecComplex *sums, gsize n, gsize n_frames, Vec *noise)
+/* Adds noise under each microphone's power, or under a hundredth of their mean if that is more. */
+static void add_noise(EcBinTile tile, gsize lane)
 {
+    const gsize n = tile.n_mics;
+    Vec powers[EC_MAX_BIN_ROWS];
     Vec mean = {0};
-    for (gsize i = 0; i < n * n; i++) {
-        sums[i] = i % n <= i / n ? vec_scale(sums[i], vec_all(1.0F / n_frames)) : (VecComplex){0};
-        if (i % n == i / n)
-            mean += sums[i].re / (float)n;
+    for (gsize mic = 0; mic < n; mic++) {
+        Vec sum = {0};
+        for (gsize t = 0; t < tile.n_frames; t++)
+            sum += vec_power(get(&tile.frames[t * n + mic], lane));
+        powers[mic] = sum / (float)tile.n_frames;
+        mean += powers[mic] / (float)n;
     }
-    for (gsize i = 0; i < n; i++) {
-        const Vec power = LOADING * (sums[i * n + i].re + mean / 100) + 100 * TINY;
-        sums[i * n + i].re += power;
-        noise[i] = vec_sqrt(power / 2);
+    guint32 state = 1;
+    for (gsize mic = 0; mic < n; mic++) {
+        const Vec amplitude = vec_sqrt(LOADING / 2 * vec_max(powers[mic], mean / 100) + 100 * TINY);
+        for (gsize t = 0; t < tile.n_frames; t++) {
+            VecComplex x = get(&tile.frames[t * n + mic], lane);
+            x.re += toss(&state) * amplitude;
+            x.im += toss(&state) * amplitude;
+            put(&tile.frames[t * n + mic], lane, x);
+        }
     }
 }
 
@@ -201,21 +209,17 @@ static void whiten(EcBinTile tile)
     const gsize n = tile.n_mics;
     VecComplex root[EC_MAX_BIN_ROWS * EC_MAX_BIN_ROWS];
     VecComplex frame[EC_MAX_BIN_ROWS];
-    Vec noise[EC_MAX_BIN_ROWS];
 
     EACH_LANE (lane) {
+        add_noise(tile, lane);
         accumulate(tile, lane, NULL, 1, root);
-        add_noise(root, n, tile.n_frames, noise);
+        for (gsize i = 0; i < n * n; i++)
+            root[i] = i % n <= i / n ? vec_scale(root[i], vec_all(1.0F / tile.n_frames))
+                                     : (VecComplex){0};
         factorise(root, n, LOADING / 1000);
         put_all(tile.root, lane, root, n * n);
-
-        guint32 state = 1;
         for (gsize t = 0; t < tile.n_frames; t++) {
-            for (gsize m = 0; m < n; m++) {
-                frame[m] = get(&tile.frames[t * n + m], lane);
-                frame[m].re += toss(&state) * noise[m];
-                frame[m].im += toss(&state) * noise[m];
-            }
+            get_all(frame, &tile.frames[t * n], lane, n);
             solve_lower(root, n, frame);
             put_all(&tile.frames[t * n], lane, frame, n);
         }
@@ -274,6 +278,38 @@ static void weigh(const EcBinVariances *variances, gsize lane, Vec *weights)
     }
 }
 
+/* Adds to each weighted covariance what `share` of each microphone's power would, as white noise.
+ */
+static void add_caution(EcBinTile tile, gsize lane, const Vec *weights, float share,
+                        VecComplex *covariances)
+{
+    const gsize n = tile.n_mics;
+    VecComplex root[EC_MAX_BIN_ROWS * EC_MAX_BIN_ROWS];
+    VecComplex noise[EC_MAX_BIN_ROWS];
+    Vec sums[EC_MAX_BIN_ROWS] = {0};
+
+    get_all(root, tile.root, lane, n * n);
+    for (gsize t = 0; t < tile.n_frames; t++) {
+        for (gsize source = 0; source < tile.n_sources; source++)
+            sums[source] += share * weights[t * tile.n_sources + source];
+    }
+    for (gsize mic = 0; mic < n; mic++) {
+        memset(noise, 0, n * sizeof *noise);
+        for (gsize j = 0; j <= mic; j++)
+            noise[mic].re += vec_power(element(root, n, mic, j));
+        noise[mic].re = vec_sqrt(noise[mic].re);
+        solve_lower(root, n, noise);
+        for (gsize source = 0; source < tile.n_sources; source++) {
+            for (gsize i = mic; i < n; i++) {
+                VecComplex *row = covariances + (source * n + i) * n;
+                for (gsize j = mic; j <= i; j++)
+                    row[j] = vec_add_product(row[j], vec_scale(noise[i], sums[source]),
+                                             vec_conjugate(noise[j]));
+            }
+        }
+    }
+}
+
 /* With V_n the covariance of z weighted by the reciprocal of source n's variance, row n of W
  * becomes (V_n^-1 a_n)^H, where a_n is its steering vector (Ono 2011; Scheibler and Ono 2019). */
 static void project(EcBinTile tile, const EcBinVariances *variances, float *scratch)
@@ -287,6 +323,8 @@ static void project(EcBinTile tile, const EcBinVariances *variances, float *scra
     EACH_LANE (lane) {
         weigh(variances, lane, weights);
         accumulate_weighted(tile, lane, weights, covariances);
+        if (variances->caution > 0)
+            add_caution(tile, lane, weights, variances->caution, covariances);
         get_all(w, tile.demixing, lane, tile.n_sources * n);
         for (gsize source = 0; source < tile.n_sources; source++)
             factorise(covariances + source * n * n, n, LOADING);

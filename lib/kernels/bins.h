@@ -34,6 +34,8 @@ typedef struct {
     EffcodeMatrix power; /* [n_frames * n_sources, EC_BINS], readable one column past each side */
     const float *shared; /* [n_frames][n_sources], above zero */
     float local;
+    /* The fit allows for white noise at this share of each microphone's power. */
+    float caution;
 } EcBinVariances;
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include <complex.h>
 #include <fftw3.h>
+#include <math.h>
 
 #include "core/memory.h"
 #include "kernels/rows.h"
@@ -25,6 +26,24 @@ gsize ec_fft_good_size(gsize least)
         power *= 2;
     const gsize factor = (least + power - 1) / power;
     return (factor == 7 ? 8 : factor) * power;
+}
+
+static gboolean is_smooth(gsize n)
+{
+    for (gsize factor = 2; factor <= 5; factor++) {
+        while (n % factor == 0)
+            n /= factor;
+    }
+    return n == 1;
+}
+
+gsize ec_fft_near_size(double least, gsize step)
+{
+    /* The allowance keeps a product such as 0.512 * 16000 from rounding up. */
+    gsize n_steps = (gsize)fmax(ceil(least / (double)step - 1e-3), 1);
+    while (!is_smooth(n_steps))
+        n_steps++;
+    return n_steps * step;
 }
 
 static float complex *new_turns(gsize size)

@@ -9,6 +9,10 @@ typedef struct EcFft EcFft;
 /* The least size from `least` on that transforms quickly. It is at most a third more. */
 gsize ec_fft_good_size(gsize least);
 
+/* The least multiple of `step` from `least` on that has no other prime factors than 2, 3 and 5. For
+ * a size that is to last the same time at any rate; it may transform half as quickly. */
+gsize ec_fft_near_size(double least, gsize step);
+
 /* The plans for a real signal of `size` points, which must be even. */
 const EcFft *ec_fft_get(gsize size);
 

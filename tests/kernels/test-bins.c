@@ -101,7 +101,8 @@ static void check_separation(const EcBinKernels *kernels, guint n_mics, guint n_
         rows[i / EC_BINS * (n_mics + 1)].re[i % EC_BINS] = 1;
     kernels->seed(problem.tile, rows);
     for (guint round = 0; round < 6; round++) {
-        kernels->project(problem.tile, &(EcBinVariances){power, problem.variances, 0.01F},
+        kernels->project(problem.tile,
+                         &(EcBinVariances){power, problem.variances, 0.01F, round < 3 ? 0.01F : 0},
                          scratch.data);
         kernels->measure(problem.tile, power);
     }

@@ -37,6 +37,13 @@ static void test_good_sizes(void)
     }
 }
 
+static void test_near_sizes(void)
+{
+    g_assert_cmpuint(ec_fft_near_size(0.512 * 16000, 32), ==, 8192);
+    g_assert_cmpuint(ec_fft_near_size(0.512 * 44100, 32), ==, 23040);
+    g_assert_cmpuint(ec_fft_near_size(0, 32), ==, 32);
+}
+
 static void test_frames_add_up(void)
 {
     const gsize hop = 16;
@@ -61,6 +68,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/fft/real", test_real);
     g_test_add_func("/fft/good-sizes", test_good_sizes);
+    g_test_add_func("/fft/near-sizes", test_near_sizes);
     g_test_add_func("/window/frames-add-up", test_frames_add_up);
     return g_test_run();
 }

@@ -77,10 +77,9 @@ static void start_tile(gpointer job, gsize tile, guint worker)
 {
     const EcBins *self = job;
     ec_bin_kernels()->whiten(get_tile(self, tile));
-    for (guint mic = 0; mic < self->n_mics; mic++) {
+    for (guint source = 0; source < self->n_sources; source++) {
         for (gsize bin = 0; bin < EC_BINS; bin++)
-            ec_bins_element(self, self->rows, tile * EC_BINS, mic % self->n_sources, mic)->re[bin] =
-                1;
+            ec_bins_element(self, self->rows, tile * EC_BINS, source, source)->re[bin] = 1;
     }
     seed_tile(job, tile, worker);
 }
@@ -167,7 +166,8 @@ static void project_tile(gpointer job, gsize tile, guint worker)
     const Round *round = job;
     const EcBins *self = round->bins;
     const EcBinVariances variances = {effcode_matrix_columns(self->power, tile * EC_BINS, EC_BINS),
-                                      round->shared, round->variance == EC_VARIANCE_LOCAL ? 1 : 0};
+                                      round->shared, round->variance == EC_VARIANCE_LOCAL ? 1 : 0,
+                                      self->caution};
     ec_bin_kernels()->project(get_tile(self, tile), &variances,
                               effcode_matrix_row(self->scratch, worker));
 }

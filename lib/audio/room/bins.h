@@ -13,6 +13,10 @@ typedef struct {
     gsize size;   /* of the window, which moves by half of that */
     gsize n_bins; /* that are separated, from 0 Hz up; a multiple of EC_BINS */
     gsize n_frames;
+    /* See EcBinVariances; zero at first. With spare microphones, the faint dimensions beyond the
+     * sources hold what the window makes of the echoes, and that is sparse enough to pass for a
+     * source. Noise hides it. */
+    float caution;
     EcWorkers *workers;
 
     /* Each tile of EC_BINS bins is a row of these; kernels/bins.h has their shapes. */
@@ -34,8 +38,8 @@ typedef enum {
     EC_VARIANCE_LOCAL,   /* mostly the power in the nearest bins: precise, once they are aligned */
 } EcVariance;
 
-/* Transforms `samples` times `gain`, up to `bandwidth` Hz. `size` is a multiple of 2 EC_BINS. To
- * start, the microphones are dealt out to the sources in turn. */
+/* Transforms `samples` times `gain`, up to `bandwidth` Hz. `size` is a multiple of 2 EC_BINS. Each
+ * source starts as the microphone of its number. */
 EcBins *ec_bins_new(EffcodeMatrix samples, float gain, guint rate, guint n_sources, gsize size,
                     double bandwidth, EcWorkers *workers);
 void ec_bins_free(EcBins *self);

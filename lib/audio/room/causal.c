@@ -47,11 +47,12 @@ void ec_sound_field_forget(const EcSoundField *self)
 /* Adds x x^H in each bin, or its conjugate. `spectra` has a row for each microphone. */
 static void add_outer(const EcSoundField *self, EffcodeMatrix spectra, gboolean conjugate)
 {
-    for (gsize row = 0; row < self->matrices.rows; row++) {
-        const float *x[] = {effcode_matrix_row(spectra, row / self->n_mics),
-                            effcode_matrix_row(spectra, row % self->n_mics)};
-        ec_row_kernels()->add_cross(effcode_matrix_row(self->matrices, row), x[conjugate],
-                                    x[!conjugate], spectra.columns / 2);
+    for (gsize i = 0; i < self->n_mics; i++) {
+        for (gsize j = 0; j < self->n_mics; j++)
+            ec_row_kernels()->add_cross(effcode_matrix_row(self->matrices, i * self->n_mics + j),
+                                        effcode_matrix_row(spectra, conjugate ? j : i),
+                                        effcode_matrix_row(spectra, conjugate ? i : j),
+                                        spectra.columns / 2);
     }
 }
 

@@ -24,8 +24,9 @@
  * microphone after the first. */
 #define CLEAR_GAIN 0.2
 
-/* dB by which new filters raise the contrast after a move. */
+/* After a move new filters raise the contrast by this many dB, and by this share of it. */
 #define MOVE_GAIN 2.0
+#define MOVE_SHARE 0.3
 
 typedef struct {
     gsize first; /* columns of the lesson */
@@ -176,5 +177,5 @@ gboolean ec_has_moved(const EcScene *scene, gsize n_frames, const EcRefined *who
     g_autoptr(GPtrArray) solutions = g_ptr_array_new_with_free_func(free_solution);
     Piece last = make_piece(end - n_frames, end, whole, 0);
     return last.contrast < EC_TELLING_SHARE * make_piece(0, end, whole, 0).contrast &&
-           improve(&last, scene, 0, MOVE_GAIN, how, solutions);
+           improve(&last, scene, 0, fmax(MOVE_GAIN, MOVE_SHARE * last.contrast), how, solutions);
 }

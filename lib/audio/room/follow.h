@@ -9,9 +9,6 @@
 void ec_follow(const EcScene *scene, const EcLesson *lesson, const EcRefined *whole,
                const EcRefinement *how, GArray *cues);
 
-/* A contrast under this share of the usual one is more than the ups and downs of speech. */
-#define EC_TELLING_SHARE 0.72
-
 /* Whether the scene's last `n_frames` separate much better by themselves than under `whole`. */
 gboolean ec_has_moved(const EcScene *scene, gsize n_frames, const EcRefined *whole,
                       const EcRefinement *how);

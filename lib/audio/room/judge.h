@@ -12,6 +12,9 @@ typedef struct {
     gsize frame_step;
 } EcContrast;
 
+/* A contrast under this share of the usual one is more than the ups and downs of speech. */
+#define EC_TELLING_SHARE 0.72
+
 /* Without any bands yet. */
 EcContrast ec_contrast_new(const EcScene *scene, guint n_outputs);
 void ec_contrast_clear(EcContrast *self);

@@ -265,8 +265,7 @@ static void start(LiveLearner *self)
 {
     const EffcodeSeparatorParams *params = &self->params;
     const guint rate = self->stream_rate / self->factor;
-    const gsize reach =
-        EC_ROW_STEP * ec_fft_good_size((gsize)ceil(REACH * rate / EC_ROW_STEP - 0.01));
+    const gsize reach = ec_fft_near_size(REACH * rate, EC_ROW_STEP);
 
     self->recent = ec_recent_new(params->n_mics, self->stream_rate,
                                  fmin(HISTORY, params->stream.memory), self->workers);

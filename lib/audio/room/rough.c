@@ -8,6 +8,7 @@
 
 /* Seconds. A longer window holds more of the echoes, and leaves fewer frames to learn from. */
 #define LONGEST_WINDOW 0.512
+#define WINDOW_STEP 0.002
 #define LEAST_FRAMES 48
 #define LEAST_SEEDED_FRAMES 56 /* those scenes are of talkers who move */
 #define FRAMES_PER_MIC 14
@@ -18,12 +19,16 @@
 #define ROUNDS_PER_ALIGNMENT 3
 #define LAST_ROUNDS 2
 
+/* With spare microphones the search starts among the strongest dimensions, and widens. */
+#define FIRST_CAUTION 1e-2F
+#define CAUTION_DECAY 0.1F
+
 static gsize choose_window(const EcScene *scene, double least_frames)
 {
     const double n_frames = MAX(least_frames, FRAMES_PER_MIC * (double)scene->samples.rows);
-    const double size = fmin(LONGEST_WINDOW, 2 * scene->seconds / n_frames) * scene->rate;
-    const gsize step = 2 * EC_BINS;
-    return step * ec_fft_good_size(MAX((gsize)(size / (double)step), 1));
+    const double seconds = fmin(LONGEST_WINDOW, 2 * scene->seconds / n_frames);
+    const gsize n_steps = ec_fft_good_size(MAX((gsize)(seconds / WINDOW_STEP + 1e-3), 1));
+    return ec_fft_near_size((double)n_steps * WINDOW_STEP * scene->rate, 2 * EC_BINS);
 }
 
 EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed)
@@ -37,14 +42,17 @@ EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilte
         ec_bins_iterate(bins, EC_VARIANCE_GAUSS, 1);
         ec_bins_iterate(bins, EC_VARIANCE_LOCAL, LAST_ROUNDS);
     } else {
+        bins->caution = bins->n_mics > n_sources ? FIRST_CAUTION : 0;
         ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, BROADBAND_ROUNDS);
         ec_bins_iterate(bins, EC_VARIANCE_GAUSS, BROADBAND_ROUNDS);
         for (guint i = 0; i < EARLY_ALIGNMENTS; i++) {
             ec_align(bins);
+            bins->caution *= CAUTION_DECAY;
             ec_bins_iterate(bins, EC_VARIANCE_LOCAL, ROUNDS_PER_ALIGNMENT);
         }
     }
     ec_align(bins);
+    bins->caution *= CAUTION_DECAY;
     ec_bins_iterate(bins, EC_VARIANCE_LOCAL, LAST_ROUNDS);
     return bins;
 }

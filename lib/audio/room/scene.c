@@ -9,8 +9,8 @@
 #include "transform/fft.h"
 #include "transform/window.h"
 
-/* Hz. Frames are then 62 ms apart: fine enough for syllables, and slices for harmonics. */
-#define HOP_WIDTH 8.0
+/* Hz. Frames are then 64 ms apart: fine enough for syllables, and slices for harmonics. */
+#define HOP_WIDTH 7.8125
 
 /* Seconds of zeros that keep a filter's ringing from wrapping round. */
 #define PADDING 0.25
@@ -28,7 +28,7 @@
 
 static gsize count_hops(guint rate)
 {
-    return ec_fft_good_size(MAX((gsize)ceil(rate / 2.0 / HOP_WIDTH), EC_BAND_HOPS));
+    return ec_fft_near_size(rate / 2.0 / HOP_WIDTH, EC_BAND_HOPS);
 }
 
 double ec_scene_band_width(guint rate)

@@ -8,19 +8,29 @@
 #define LEAST_SOUND 0.5
 #define LEAST_FURTHER_SOUND 1.5
 
+/* Seconds under which fresh filters flatter themselves ever more. */
+#define AMPLE_SOUND 12.0
+
 /* dB of contrast. The scene may have changed if refining gains this much, or the result falls this
- * far under the last. Fresh filters know nothing of talkers who are silent, so they must win
- * clearly. ICA need not quite win: it has far less freedom to flatter itself. */
+ * far under the last. */
 #define TELLING_GAIN 1.5
 #define TELLING_FALL 2.0
+
+/* dB by which fresh filters must beat a trusted model, and may trail a shaken one. */
 #define CLEAR_WIN 1.0
 #define TIE 0.3
+
+/* dB of levelled contrast. ICA has far less freedom to flatter itself, so it may trail by the
+ * first. Once it has trailed by the second it is not tried again. */
 #define ICA_ALLOWANCE 0.75
 #define CLEAR_ROOM 3.0
 
 /* A source's error from its leak, which also holds some of its own sound. Fitted to trials. */
 #define ERROR_GAIN 0.05F
 #define ERROR_EXPONENT 0.7F
+
+/* Far above what is learned; it keeps a damaged file from overflowing the fit. */
+#define MOST_CERTAINTY 1e12F
 
 static void solution_clear(EcSolution *self)
 {
@@ -152,6 +162,16 @@ static EcSolution take(EcSolution *solution)
     return taken;
 }
 
+static gboolean is_better(const EcSolver *self, const EcScene *scene, const EcSolution *fresh,
+                          const EcSolution *kept, gboolean is_trusted)
+{
+    /* Fresh filters know nothing of talkers who are silent, and gain by that. */
+    if (ec_count_sounding(&fresh->refined.contrast, self->params.n_sources) < self->n_known)
+        return kept->contrast < EC_TELLING_SHARE * fresh->contrast;
+    return fresh->contrast >
+           kept->contrast + (is_trusted ? CLEAR_WIN * fmax(1, AMPLE_SOUND / scene->seconds) : -TIE);
+}
+
 static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan *plan)
 {
     g_auto(EcSolution) kept = {0};
@@ -168,10 +188,10 @@ static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan 
     }
     g_auto(EffcodeMatrix) certainty = new_certainty(self);
     g_auto(EcSolution) fresh = solve_afresh(self, scene, plan, certainty);
-    if (kept.refined.filters != NULL &&
-        fresh.contrast < kept.contrast + (is_trusted ? CLEAR_WIN : -TIE))
+    if (kept.refined.filters != NULL && !is_better(self, scene, &fresh, &kept, is_trusted))
         return take(&kept);
     effcode_matrix_copy(self->certainty, certainty);
+    self->n_known = 0;
     return take(&fresh);
 }
 
@@ -190,7 +210,7 @@ static EcSolution solve(EcSolver *self, const EcScene *scene, const EcPlan *plan
     const double lead = ec_contrast_get_levelled(&room.refined.contrast) -
                         ec_contrast_get_levelled(&ica.refined.contrast);
     self->is_a_room = lead > CLEAR_ROOM;
-    return take(lead > ICA_ALLOWANCE ? &room : &ica);
+    return take(lead > ICA_ALLOWANCE || !ec_is_sparse(&ica.refined.contrast) ? &room : &ica);
 }
 
 static void estimate_errors(EcSolver *self)
@@ -219,6 +239,8 @@ gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *pl
     }
     solution_clear(&self->model);
     self->model = solution;
+    self->n_known =
+        MAX(self->n_known, ec_count_sounding(&solution.refined.contrast, self->params.n_sources));
     if (plan->trust != EC_TRUST_NONE)
         ec_verdict_add(&self->verdict, scene, solution.refined.filters, &solution.refined.contrast,
                        &self->params);
@@ -252,8 +274,23 @@ EffcodeSeparatorStatus ec_solver_get_status(const EcSolver *self)
 void ec_solver_save(const EcSolver *self, EcModelFile *file)
 {
     ec_reference_save(&self->model.reference, file);
+    if (!is_ica(&self->model))
+        ec_model_file_set_matrix(file, "certainty", self->certainty);
     if (self->errors.columns > 0)
         ec_model_file_set_matrix(file, "errors", self->errors);
+}
+
+/* The saved one has more or fewer bands if it was learned with another latency. */
+static gboolean load_certainty(EcSolver *self, const EcModelFile *file, GError **error)
+{
+    const gsize n = self->certainty.columns;
+    const EcTensor *saved =
+        ec_model_file_get_tensor(file, "certainty", EC_SHAPE(EC_ANY_SIZE, n), error);
+    for (gsize i = 0; saved != NULL && i < MIN(saved->shape.sizes[0], self->certainty.rows) * n;
+         i++)
+        effcode_matrix_row(self->certainty, i / n)[i % n] =
+            CLAMP(saved->data[i], 0, MOST_CERTAINTY);
+    return saved != NULL;
 }
 
 gboolean ec_solver_load(EcSolver *self, const EcModelFile *file, const EcFilterBank *filters,
@@ -268,8 +305,13 @@ gboolean ec_solver_load(EcSolver *self, const EcModelFile *file, const EcFilterB
 
     g_autoptr(EcFilterBank) sources = ec_filter_bank_pick(filters, NULL, n, n);
     self->model.refined.filters = ec_arrange_outputs(sources, NULL, self->model.reference.mic);
+    self->n_known = n;
     self->model.contrast = INFINITY; /* another recording may be of another scene */
-    if (is_ica(&self->model) || !ec_is_one_mic(self->model.reference.mic, n))
+    if (is_ica(&self->model))
+        return TRUE;
+    if (!load_certainty(self, file, error))
+        return FALSE;
+    if (!ec_is_one_mic(self->model.reference.mic, n))
         return TRUE;
 
     const EcTensor *errors =

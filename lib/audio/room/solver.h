@@ -23,6 +23,7 @@ typedef struct {
     gboolean is_a_room;
 
     EcSolution model; /* without filters until there is one */
+    guint n_known;    /* how many sources it has heard in one scene, at most */
     EffcodeMatrix certainty;
     EffcodeMatrix errors; /* for ec_wiener_set_errors() */
     EcVerdict verdict;

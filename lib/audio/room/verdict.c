@@ -22,7 +22,9 @@
 gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_sources)
 {
     /* Exact separations measure 1 to 2.5. Rooms measure over 1 for each second. */
-    return ec_measure_coherence(scene, filters, n_sources) < fmin(1.6 + 0.2 * scene->seconds, 3.5);
+    /* A lone source is compared with the background. */
+    return ec_measure_coherence(scene, filters, MIN(MAX(n_sources, 2), filters->n_outputs)) <
+           fmin(1.6 + 0.2 * scene->seconds, 3.5);
 }
 
 gboolean ec_is_sparse(const EcContrast *contrast)
@@ -40,16 +42,21 @@ static double get_power(const EcContrast *contrast, guint output)
     return power;
 }
 
-static gboolean is_one_source(const EcContrast *contrast, guint n_sources, double share)
+/* How many outputs have more than `share` of the strongest one's power. */
+static guint count_above(const EcContrast *contrast, guint n_sources, double share)
 {
-    double first = 0;
-    double second = 0;
-    for (guint source = 0; source < n_sources; source++) {
-        const double power = get_power(contrast, source);
-        second = fmax(second, fmin(first, power));
-        first = fmax(first, power);
-    }
-    return n_sources > 1 && second < share * first;
+    double strongest = 0;
+    guint count = 0;
+    for (guint source = 0; source < n_sources; source++)
+        strongest = fmax(strongest, get_power(contrast, source));
+    for (guint source = 0; source < n_sources; source++)
+        count += get_power(contrast, source) > share * strongest;
+    return count;
+}
+
+guint ec_count_sounding(const EcContrast *contrast, guint n_sources)
+{
+    return count_above(contrast, n_sources, ECHO_SHARE);
 }
 
 static gboolean differ_in_colour(const EcContrast *contrast, guint n_sources)
@@ -77,8 +84,8 @@ static EcFinding find(const EcScene *scene, const EcFilterBank *filters, const E
 
     if (is_matrix && !is_exact && !is_sparse && params->method != EFFCODE_SEPARATOR_AUTO)
         return EC_FINDING_ECHOES;
-    if (is_one_source(contrast, params->n_sources,
-                      is_exact && is_sparse ? ROUNDING_SHARE : ECHO_SHARE))
+    const double share = is_exact && is_sparse ? ROUNDING_SHARE : ECHO_SHARE;
+    if (params->n_sources > 1 && count_above(contrast, params->n_sources, share) <= 1)
         return EC_FINDING_ONE_SOURCE;
     if (is_sparse)
         return EC_FINDING_PARTED;

@@ -180,8 +180,7 @@ static void free_stage(EcStage *stage)
 EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, EcWorkers *workers)
 {
     static const EcStageClass class = {process, drain, flush, free_stage, imitate};
-    const gsize hop =
-        EC_ROW_STEP * ec_fft_good_size((gsize)ceil(WINDOW / 2 * rate / EC_ROW_STEP - 0.01));
+    const gsize hop = ec_fft_near_size(WINDOW / 2 * rate, EC_ROW_STEP);
     const gsize n_bins = hop + EC_ROW_STEP;
     Wiener *self = g_new(Wiener, 1);
     *self = (Wiener){
