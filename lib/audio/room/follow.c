@@ -17,9 +17,6 @@
 #define MOST_ROUNDS 4
 #define LEAST_AGREEMENT 0.7
 
-/* dB of contrast from which a piece is well separated, or holds one talker alone. */
-#define GOOD_ENOUGH 24.0
-
 /* dB. Filters that are fitted to less sound flatter themselves by about this much for each
  * microphone after the first. */
 #define CLEAR_GAIN 0.2
@@ -81,7 +78,7 @@ static gboolean keeps_order(const EcScene *scene, const EcFilterBank *old, const
 static gboolean improve(Piece *piece, const EcScene *whole, gsize context, double margin,
                         const EcRefinement *how, GPtrArray *solutions)
 {
-    if (piece->contrast > GOOD_ENOUGH)
+    if (piece->contrast > EC_AMPLE_CONTRAST)
         return FALSE;
     const gsize length = MIN(piece->end - piece->first + 2 * context, whole->samples.columns);
     const gsize origin =

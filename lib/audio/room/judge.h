@@ -15,6 +15,9 @@ typedef struct {
 /* A contrast under this share of the usual one is more than the ups and downs of speech. */
 #define EC_TELLING_SHARE 0.72
 
+/* dB from which a stretch is well separated, or holds mostly one talker. */
+#define EC_AMPLE_CONTRAST 24.0
+
 /* Without any bands yet. */
 EcContrast ec_contrast_new(const EcScene *scene, guint n_outputs);
 void ec_contrast_clear(EcContrast *self);

@@ -9,16 +9,21 @@
 #define LEAST_FURTHER_SOUND 1.5
 
 /* Seconds under which fresh filters flatter themselves ever more. */
-#define AMPLE_SOUND 12.0
+#define AMPLE_SOUND 11.0
 
 /* dB of contrast. The scene may have changed if refining gains this much, or the result falls this
  * far under the last. */
 #define TELLING_GAIN 1.5
 #define TELLING_FALL 2.0
 
-/* dB by which fresh filters must beat a trusted model, and may trail a shaken one. */
+/* dB by which fresh filters must beat the model, and may trail it if they find more sources. */
 #define CLEAR_WIN 1.0
 #define TIE 0.3
+
+/* The share of the sound on which two solutions agree if neither has a band in the wrong order, and
+ * how often a model is checked for that. */
+#define AGREEMENT 0.98
+#define MOST_CHECKS 3
 
 /* dB of levelled contrast. ICA has far less freedom to flatter itself, so it may trail by the
  * first. Once it has trailed by the second it is not tried again. */
@@ -162,33 +167,58 @@ static EcSolution take(EcSolution *solution)
     return taken;
 }
 
-static gboolean is_better(const EcSolver *self, const EcScene *scene, const EcSolution *fresh,
-                          const EcSolution *kept, gboolean is_trusted)
+/* The contrast is nearly blind to a band in the wrong order, and refining never mends one. So a
+ * model is on probation until a later fresh solution agrees with it, and gives way to one that does
+ * not. */
+static gboolean fails_probation(EcSolver *self, const EcScene *scene, const EcSolution *fresh,
+                                const EcSolution *kept)
 {
-    /* Fresh filters know nothing of talkers who are silent, and gain by that. */
-    if (ec_count_sounding(&fresh->refined.contrast, self->params.n_sources) < self->n_known)
+    guint order[EFFCODE_MAX_CHANNELS];
+    if (self->n_checks_left == 0)
+        return FALSE;
+    const gboolean agrees = ec_match_outputs(scene, kept->refined.filters, fresh->refined.filters,
+                                             self->params.n_sources, order) > AGREEMENT;
+    self->n_checks_left = agrees ? 0 : self->n_checks_left - 1;
+    return !agrees && fresh->contrast > kept->contrast - TIE;
+}
+
+static gboolean is_better(EcSolver *self, const EcScene *scene, const EcSolution *fresh,
+                          const EcSolution *kept)
+{
+    const guint n_sounding = ec_count_sounding(&fresh->refined.contrast, self->params.n_sources);
+    /* Fresh filters know little of talkers who are silent or mostly so, and gain by that. */
+    if (n_sounding < self->n_known ||
+        (n_sounding == self->n_known && kept->contrast > EC_AMPLE_CONTRAST)) {
+        self->n_checks_left -= self->n_checks_left > 0;
         return kept->contrast < EC_TELLING_SHARE * fresh->contrast;
-    return fresh->contrast >
-           kept->contrast + (is_trusted ? CLEAR_WIN * fmax(1, AMPLE_SOUND / scene->seconds) : -TIE);
+    }
+    const double margin =
+        n_sounding > self->n_known ? -TIE : CLEAR_WIN * fmax(1, AMPLE_SOUND / scene->seconds);
+    if (fresh->contrast <= kept->contrast + margin)
+        return scene->seconds >= AMPLE_SOUND && fails_probation(self, scene, fresh, kept);
+    self->n_checks_left = MOST_CHECKS;
+    return TRUE;
 }
 
 static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan *plan)
 {
     g_auto(EcSolution) kept = {0};
-    const gboolean is_trusted = plan->trust == EC_TRUST_COMPLETE;
-    if (plan->trust != EC_TRUST_NONE && self->model.refined.filters != NULL &&
-        !is_ica(&self->model)) {
+    if (plan->trust == EC_TRUST_NONE || self->model.refined.filters == NULL ||
+        is_ica(&self->model)) {
+        self->n_checks_left = MOST_CHECKS;
+    } else {
         kept.refined =
             refine(self, scene, &self->model, plan->further_rounds, self->certainty, plan);
         kept.reference = self->model.reference;
         set_contrast(&kept);
-        if (is_trusted && kept.contrast > self->model.contrast - TELLING_FALL &&
-            kept.refined.gain < TELLING_GAIN)
+        const gboolean is_checked = self->n_checks_left == 0 || scene->seconds < AMPLE_SOUND;
+        if (plan->trust == EC_TRUST_COMPLETE && is_checked && kept.refined.gain < TELLING_GAIN &&
+            kept.contrast > self->model.contrast - TELLING_FALL)
             return take(&kept);
     }
     g_auto(EffcodeMatrix) certainty = new_certainty(self);
     g_auto(EcSolution) fresh = solve_afresh(self, scene, plan, certainty);
-    if (kept.refined.filters != NULL && !is_better(self, scene, &fresh, &kept, is_trusted))
+    if (kept.refined.filters != NULL && !is_better(self, scene, &fresh, &kept))
         return take(&kept);
     effcode_matrix_copy(self->certainty, certainty);
     self->n_known = 0;

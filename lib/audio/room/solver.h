@@ -24,6 +24,7 @@ typedef struct {
 
     EcSolution model; /* without filters until there is one */
     guint n_known;    /* how many sources it has heard in one scene, at most */
+    guint n_checks_left;
     EffcodeMatrix certainty;
     EffcodeMatrix errors; /* for ec_wiener_set_errors() */
     EcVerdict verdict;
@@ -32,8 +33,8 @@ typedef struct {
 /* How far the model is to be trusted with a scene. */
 typedef enum {
     EC_TRUST_NONE,     /* it rests on less sound than the scene has, and only names the outputs */
-    EC_TRUST_SHAKEN,   /* something has changed, so fresh filters need only be as good */
-    EC_TRUST_COMPLETE, /* fresh filters are tried if the scene calls for it, and must win clearly */
+    EC_TRUST_SHAKEN,   /* something has changed, so fresh filters are tried */
+    EC_TRUST_COMPLETE, /* fresh filters are tried if the scene calls for it */
 } EcTrust;
 
 /* How to go about a scene. */
