@@ -149,6 +149,27 @@ static void test_talkers_keep_their_channels(gconstpointer latency)
     g_assert_cmpmem(before, sizeof before, after, sizeof after);
 }
 
+/* Each speaks alone for longer than a lesson, so that the filters forget the others. */
+static void test_long_turns(void)
+{
+    static const guint turns[] = {0, 1, 2, 0, 2, 1};
+    const gsize turn = 14;
+    g_auto(EffcodeMatrix) voices = test_talkers(3, G_N_ELEMENTS(turns) * turn * RATE, RATE, 1);
+    g_auto(EffcodeMatrix) talkers = effcode_matrix_new(3, voices.columns);
+    g_autoptr(EcFilterBank) room = test_room_mix(3, 3, RATE, RT60, 1);
+    for (gsize i = 0; i < G_N_ELEMENTS(turns); i++)
+        effcode_matrix_copy(
+            during(effcode_matrix_rows(talkers, turns[i], 1), i * turn, (i + 1) * turn),
+            during(effcode_matrix_rows(voices, turns[i], 1), i * turn, (i + 1) * turn));
+    g_auto(Scene) scene = record(talkers, room);
+    g_auto(EffcodeMatrix) output = separate(params_for(3, 10000), scene.mics, NULL, NULL);
+    guint first[3], second[3];
+
+    g_assert_cmpfloat(score(&scene, output, 0, 3 * turn, first), >, 10);
+    g_assert_cmpfloat(score(&scene, output, 3 * turn, 6 * turn, second), >, 10);
+    g_assert_cmpmem(first, sizeof first, second, sizeof second);
+}
+
 static void test_model_serves_any_latency(void)
 {
     static const double latencies[] = {-1, 32};
@@ -208,6 +229,7 @@ int main(int argc, char **argv)
                          test_talkers_keep_their_channels);
     g_test_add_data_func("/room/channels/short", GINT_TO_POINTER(32),
                          test_talkers_keep_their_channels);
+    g_test_add_func("/room/channels/long-turns", test_long_turns);
     g_test_add_func("/room/model-serves-any-latency", test_model_serves_any_latency);
     g_test_add_func("/room/says-when-it-fails", test_says_when_it_fails);
     return g_test_run();

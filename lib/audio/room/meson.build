@@ -7,6 +7,7 @@ lib_sources += files(
   'judge.c',
   'learner.c',
   'live.c',
+  'places.c',
   'rates.c',
   'recent.c',
   'refine.c',

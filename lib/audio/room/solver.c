@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "audio/room/places.h"
 #include "audio/room/rough.h"
 
 /* Seconds of sound to make a model from, and to change one. */
@@ -11,12 +12,15 @@
 /* Seconds under which fresh filters flatter themselves ever more. */
 #define AMPLE_SOUND 11.0
 
+/* Seconds under which a lone talker may be split, and seem to be at several places. */
+#define LEAST_PLACING_SOUND 6.5
+
 /* dB of contrast. The scene may have changed if refining gains this much, or the result falls this
  * far under the last. */
 #define TELLING_GAIN 1.5
 #define TELLING_FALL 2.0
 
-/* dB by which fresh filters must beat the model, and may trail it if they find more sources. */
+/* dB by which fresh filters must beat the model, and within which they tie with it. */
 #define CLEAR_WIN 1.0
 #define TIE 0.3
 
@@ -40,6 +44,7 @@
 static void solution_clear(EcSolution *self)
 {
     ec_refined_clear(&self->refined);
+    effcode_matrix_clear(&self->places);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EcSolution, solution_clear)
@@ -88,7 +93,7 @@ static gboolean has_own_mics(const EcReference *reference)
 
 /* Puts fresh sources on the outputs that had them so far, and chooses their microphones. */
 static EcSolution place_sources(const EcSolver *self, const EcScene *scene, EffcodeMatrix powers,
-                                Projection project, gpointer sources)
+                                EffcodeMatrix places, Projection project, gpointer sources)
 {
     const guint n = self->params.n_sources;
     EcReference fresh = ec_reference_new(self->params.reference, self->params.n_mics, n);
@@ -99,6 +104,8 @@ static EcSolution place_sources(const EcSolver *self, const EcScene *scene, Effc
         if (!has_own_mics(&fresh) || !has_own_mics(&self->model.reference)) {
             g_autoptr(EcFilterBank) filters = project(sources, fresh.mic);
             ec_match_outputs(scene, self->model.refined.filters, filters, n, fresh.order);
+            if (places.rows > 0 && self->places.rows > 0)
+                ec_match_places(self->places, places, self->params.n_mics, fresh.order);
         }
         g_auto(EffcodeMatrix) by_output = effcode_matrix_new(powers.rows, n);
         for (gsize i = 0; i < powers.rows * n; i++)
@@ -111,6 +118,7 @@ static EcSolution place_sources(const EcSolver *self, const EcScene *scene, Effc
     }
     g_autoptr(EcFilterBank) filters = project(sources, fresh.mic);
     solution.refined.filters = ec_arrange_outputs(filters, fresh.order, solution.reference.mic);
+    solution.places = ec_order_places(places, fresh.order);
     return solution;
 }
 
@@ -137,11 +145,13 @@ static EcSolution solve_afresh(const EcSolver *self, const EcScene *scene, const
 {
     EcBins *bins = ec_separate_roughly(scene, self->params.n_sources, NULL);
     g_auto(EffcodeMatrix) powers = ec_bins_get_powers(bins);
-    g_auto(EcSolution) rough = place_sources(self, scene, powers, project_bins, bins);
+    g_auto(EffcodeMatrix) places = ec_find_places(bins);
+    g_auto(EcSolution) rough = place_sources(self, scene, powers, places, project_bins, bins);
     ec_bins_free(bins);
 
     EcSolution solution = {refine(self, scene, &rough, plan->fresh_rounds, certainty, plan),
-                           rough.reference, 0};
+                           rough.reference, 0, rough.places};
+    rough.places = (EffcodeMatrix){0};
     set_contrast(&solution);
     return solution;
 }
@@ -149,7 +159,7 @@ static EcSolution solve_afresh(const EcSolver *self, const EcScene *scene, const
 static EcSolution solve_by_ica(const EcSolver *self, const EcScene *scene)
 {
     g_auto(EffcodeMatrix) powers = ec_instant_get_powers(self->ica);
-    return place_sources(self, scene, powers, project_ica, self->ica);
+    return place_sources(self, scene, powers, (EffcodeMatrix){0}, project_ica, self->ica);
 }
 
 /* Lessons */
@@ -167,6 +177,14 @@ static EcSolution take(EcSolution *solution)
     return taken;
 }
 
+/* Takes note of the sources in a fresh solution that has become the model. */
+static void get_to_know(EcSolver *self, const EcScene *scene, const EcSolution *fresh)
+{
+    self->known = ec_find_sounding(&fresh->refined.contrast, self->params.n_sources);
+    if (scene->seconds >= LEAST_PLACING_SOUND)
+        ec_remember_places(&self->places, fresh->places);
+}
+
 /* The contrast is nearly blind to a band in the wrong order, and refining never mends one. So a
  * model is on probation until a later fresh solution agrees with it, and gives way to one that does
  * not. */
@@ -174,7 +192,7 @@ static gboolean fails_probation(EcSolver *self, const EcScene *scene, const EcSo
                                 const EcSolution *kept)
 {
     guint order[EFFCODE_MAX_CHANNELS];
-    if (self->n_checks_left == 0)
+    if (self->n_checks_left == 0 || scene->seconds < AMPLE_SOUND)
         return FALSE;
     const gboolean agrees = ec_match_outputs(scene, kept->refined.filters, fresh->refined.filters,
                                              self->params.n_sources, order) > AGREEMENT;
@@ -185,19 +203,21 @@ static gboolean fails_probation(EcSolver *self, const EcScene *scene, const EcSo
 static gboolean is_better(EcSolver *self, const EcScene *scene, const EcSolution *fresh,
                           const EcSolution *kept)
 {
-    const guint n_sounding = ec_count_sounding(&fresh->refined.contrast, self->params.n_sources);
-    /* Fresh filters know little of talkers who are silent or mostly so, and gain by that. */
-    if (n_sounding < self->n_known ||
-        (n_sounding == self->n_known && kept->contrast > EC_AMPLE_CONTRAST)) {
+    const guint32 sounding = ec_find_sounding(&fresh->refined.contrast, self->params.n_sources);
+    double needed = kept->contrast + CLEAR_WIN * fmax(1, AMPLE_SOUND / scene->seconds);
+
+    if ((sounding & ~self->known) != 0) {
+        needed = kept->contrast - CLEAR_WIN; /* only fresh filters give a newcomer their place */
+    } else if (sounding != self->known || kept->contrast > EC_AMPLE_CONTRAST) {
+        /* Fresh filters know little of talkers who are silent or mostly so, and gain by that. */
+        needed = kept->contrast / EC_TELLING_SHARE;
         self->n_checks_left -= self->n_checks_left > 0;
-        return kept->contrast < EC_TELLING_SHARE * fresh->contrast;
+    } else if (fresh->contrast <= needed) {
+        return fails_probation(self, scene, fresh, kept);
     }
-    const double margin =
-        n_sounding > self->n_known ? -TIE : CLEAR_WIN * fmax(1, AMPLE_SOUND / scene->seconds);
-    if (fresh->contrast <= kept->contrast + margin)
-        return scene->seconds >= AMPLE_SOUND && fails_probation(self, scene, fresh, kept);
-    self->n_checks_left = MOST_CHECKS;
-    return TRUE;
+    if (fresh->contrast > needed)
+        self->n_checks_left = MOST_CHECKS;
+    return fresh->contrast > needed;
 }
 
 static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan *plan)
@@ -221,7 +241,7 @@ static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan 
     if (kept.refined.filters != NULL && !is_better(self, scene, &fresh, &kept))
         return take(&kept);
     effcode_matrix_copy(self->certainty, certainty);
-    self->n_known = 0;
+    get_to_know(self, scene, &fresh);
     return take(&fresh);
 }
 
@@ -269,8 +289,7 @@ gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *pl
     }
     solution_clear(&self->model);
     self->model = solution;
-    self->n_known =
-        MAX(self->n_known, ec_count_sounding(&solution.refined.contrast, self->params.n_sources));
+
     if (plan->trust != EC_TRUST_NONE)
         ec_verdict_add(&self->verdict, scene, solution.refined.filters, &solution.refined.contrast,
                        &self->params);
@@ -335,7 +354,7 @@ gboolean ec_solver_load(EcSolver *self, const EcModelFile *file, const EcFilterB
 
     g_autoptr(EcFilterBank) sources = ec_filter_bank_pick(filters, NULL, n, n);
     self->model.refined.filters = ec_arrange_outputs(sources, NULL, self->model.reference.mic);
-    self->n_known = n;
+    self->known = G_MAXUINT32 >> (32 - n);
     self->model.contrast = INFINITY; /* another recording may be of another scene */
     if (is_ica(&self->model))
         return TRUE;
@@ -377,5 +396,6 @@ void ec_solver_free(EcSolver *self)
     solution_clear(&self->model);
     effcode_matrix_clear(&self->certainty);
     effcode_matrix_clear(&self->errors);
+    effcode_matrix_clear(&self->places);
     g_free(self);
 }

@@ -13,6 +13,7 @@ typedef struct {
     EcRefined refined;     /* ICA's filters have one tap, and no leaks */
     EcReference reference; /* in the order of the outputs */
     double contrast;
+    EffcodeMatrix places; /* of the outputs, if it is fresh from a room; see places.h */
 } EcSolution;
 
 typedef struct {
@@ -23,10 +24,11 @@ typedef struct {
     gboolean is_a_room;
 
     EcSolution model; /* without filters until there is one */
-    guint n_known;    /* how many sources it has heard in one scene, at most */
+    guint32 known;    /* a bit for each output whose source the filters have heard */
     guint n_checks_left;
     EffcodeMatrix certainty;
     EffcodeMatrix errors; /* for ec_wiener_set_errors() */
+    EffcodeMatrix places; /* of all who were ever heard */
     EcVerdict verdict;
 } EcSolver;
 

@@ -16,6 +16,9 @@
 #define ECHO_SHARE 0.0125
 #define ROUNDING_SHARE 1e-7
 
+/* With spare microphones or a short window the echoes come higher, but not to 13 dB down. */
+#define SOUNDING_SHARE 0.05
+
 /* dB by which the balance of two outputs must vary over the bands to tell them apart. */
 #define TELLING_COLOUR 1.5
 
@@ -42,21 +45,21 @@ static double get_power(const EcContrast *contrast, guint output)
     return power;
 }
 
-/* How many outputs have more than `share` of the strongest one's power. */
-static guint count_above(const EcContrast *contrast, guint n_sources, double share)
+/* A bit for each output that has more than `share` of the strongest one's power. */
+static guint32 find_above(const EcContrast *contrast, guint n_sources, double share)
 {
     double strongest = 0;
-    guint count = 0;
+    guint32 above = 0;
     for (guint source = 0; source < n_sources; source++)
         strongest = fmax(strongest, get_power(contrast, source));
     for (guint source = 0; source < n_sources; source++)
-        count += get_power(contrast, source) > share * strongest;
-    return count;
+        above |= (guint32)(get_power(contrast, source) > share * strongest) << source;
+    return above;
 }
 
-guint ec_count_sounding(const EcContrast *contrast, guint n_sources)
+guint32 ec_find_sounding(const EcContrast *contrast, guint n_sources)
 {
-    return count_above(contrast, n_sources, ECHO_SHARE);
+    return find_above(contrast, n_sources, SOUNDING_SHARE);
 }
 
 static gboolean differ_in_colour(const EcContrast *contrast, guint n_sources)
@@ -85,7 +88,8 @@ static EcFinding find(const EcScene *scene, const EcFilterBank *filters, const E
     if (is_matrix && !is_exact && !is_sparse && params->method != EFFCODE_SEPARATOR_AUTO)
         return EC_FINDING_ECHOES;
     const double share = is_exact && is_sparse ? ROUNDING_SHARE : ECHO_SHARE;
-    if (params->n_sources > 1 && count_above(contrast, params->n_sources, share) <= 1)
+    if (params->n_sources > 1 &&
+        __builtin_popcount(find_above(contrast, params->n_sources, share)) <= 1)
         return EC_FINDING_ONE_SOURCE;
     if (is_sparse)
         return EC_FINDING_PARTED;

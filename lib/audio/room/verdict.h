@@ -25,8 +25,8 @@ gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_
 /* Whether the outputs come and go apart from each other, clearly more than noises would. */
 gboolean ec_is_sparse(const EcContrast *contrast);
 
-/* How many of the first outputs hold more than another's echoes. */
-guint ec_count_sounding(const EcContrast *contrast, guint n_sources);
+/* A bit for each of the first outputs that holds more than another's echoes. */
+guint32 ec_find_sounding(const EcContrast *contrast, guint n_sources);
 
 /* Takes in what `filters` made of a scene. `params` has the method that was asked for. */
 void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcFilterBank *filters,
