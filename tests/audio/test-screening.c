@@ -155,8 +155,8 @@ static EffcodeMatrix separate(const EffcodeSeparatorParams *params, EffcodeMatri
                               EffcodeSeparatorStatus *status, const char *model)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(EffcodeSeparator) separator =
-        effcode_separator_new(params, (EffcodeAudioInput){.rate = RATE, .n_channels = channels.rows}, &error);
+    g_autoptr(EffcodeSeparator) separator = effcode_separator_new(
+        params, (EffcodeAudioInput){.rate = RATE, .n_channels = channels.rows}, &error);
     g_assert_no_error(error);
     EffcodeAudioStream *stream = effcode_separator_get_stream(separator);
     const EffcodeMatrix output = test_run_stream(stream, channels, 4000);
