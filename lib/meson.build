@@ -7,7 +7,6 @@ lib_deps = [
   dependency('json-glib-1.0'),
   dependency('lapacke'),
   dependency('openblas'),
-  dependency('soxr'),
   dependency('fftw3f'),
   dependency('soxr'),
   cc.find_library('fftw3f_threads'), # holds fftwf_make_planner_thread_safe()
