@@ -105,9 +105,14 @@ static gboolean count_talkers(Job *job, GError **error)
             effcode_talker_counter_feed(counter, frames, count);
         progress_update(&progress, (double)done / job->input.rate);
     }
-    params->n_sources = effcode_talker_counter_count(counter);
-    console_note("found %u talker%s; --sources sets another number", params->n_sources,
-                 params->n_sources == 1 ? "" : "s");
+    gboolean counted = FALSE;
+    params->n_sources = effcode_talker_counter_count(counter, &counted);
+    if (counted)
+        console_note("found %u talker%s; --sources sets another number", params->n_sources,
+                     params->n_sources == 1 ? "" : "s");
+    else
+        console_note("cannot count talkers in this input, so each usable microphone gets a "
+                     "source; --sources sets another number");
     return scene_rewind(job->scene, error) && make_separator(job, error);
 }
 

@@ -34,7 +34,7 @@ static guint count(EffcodeMatrix signal, guint rate)
 {
     g_autoptr(EffcodeTalkerCounter) counter = new_counter(NULL, signal.rows, rate);
     feed(counter, signal, signal.columns);
-    return effcode_talker_counter_count(counter);
+    return effcode_talker_counter_count(counter, NULL);
 }
 
 /* row = gain * row + offset */
@@ -121,10 +121,10 @@ static void test_a_late_talker(void)
         adjust(talkers, part == 24 ? 0 : 1, 0, 0);
         g_auto(EffcodeMatrix) mix = record(talkers, 3, RATE, part);
         if (part == 24)
-            g_assert_cmpuint(effcode_talker_counter_count(counter), ==, 1);
+            g_assert_cmpuint(effcode_talker_counter_count(counter, NULL), ==, 1);
         feed(counter, mix, 1237);
     }
-    g_assert_cmpuint(effcode_talker_counter_count(counter), ==, 2);
+    g_assert_cmpuint(effcode_talker_counter_count(counter, NULL), ==, 2);
 }
 
 static void test_flaws_change_nothing(void)
@@ -139,7 +139,7 @@ static void test_flaws_change_nothing(void)
     effcode_matrix_row(mix, 3)[2 * SECOND] = INFINITY;
     feed(counter, mix, 1);
     feed(counter, silence, silence.columns);
-    g_assert_cmpuint(effcode_talker_counter_count(counter), ==, 2);
+    g_assert_cmpuint(effcode_talker_counter_count(counter, NULL), ==, 2);
 }
 
 static void test_only_usable_microphones_count(void)
@@ -150,7 +150,7 @@ static void test_only_usable_microphones_count(void)
     memcpy(params.mics, (guint[]){3, 0, 2}, 3 * sizeof(guint));
     g_autoptr(EffcodeTalkerCounter) counter = new_counter(&params, mix.rows, RATE);
     feed(counter, mix, SECOND);
-    g_assert_cmpuint(effcode_talker_counter_count(counter), ==, 3);
+    g_assert_cmpuint(effcode_talker_counter_count(counter, NULL), ==, 3);
 
     /* At a rate that is not sound's, the count is that of the usable channels. */
     adjust(mix, 1, 0, 0);
@@ -167,7 +167,9 @@ static void test_nothing_to_count_by_loses_nothing(void)
     g_auto(EffcodeMatrix) silence = effcode_matrix_new(3, 4 * SECOND);
     g_autoptr(EffcodeTalkerCounter) unfed = new_counter(NULL, 3, RATE);
 
-    g_assert_cmpuint(effcode_talker_counter_count(unfed), ==, 3);
+    gboolean counted = TRUE;
+    g_assert_cmpuint(effcode_talker_counter_count(unfed, &counted), ==, 3);
+    g_assert_false(counted);
     g_assert_cmpuint(count(effcode_matrix_columns(mix, 0, SECOND), RATE), ==, 3);
     g_assert_cmpuint(count(steady, RATE), ==, 3);
     g_assert_cmpuint(count(silence, RATE), ==, 3);

@@ -121,6 +121,10 @@ static void test_count(void)
     assert_contains(said, "found 2 talkers");
     g_assert_cmpuint(counted->n_channels, ==, 2);
 
+    ffmpeg("-i mix.wav -t 1 brief.wav");
+    sound_free(separate("brief.wav", &said));
+    assert_contains(said, "cannot count talkers");
+
     g_autoptr(Sound) asked = separate("three.wav --sources 1 --save-model model", &said);
     g_assert_null(strstr(said, "found"));
     g_autoptr(Sound) modelled = separate("three.wav --model model", &said);

@@ -199,7 +199,8 @@ static guint count_obvious_talkers(EcBins *bins, const GArray *frames)
 }
 
 /* Each further output starts beside those that there are. A faint talker may lose the last output
- * to the others' echoes, so an output that fails is reviewed once there is another. */
+ * to the others' echoes, so an output that fails is reviewed once there is another. Gives 0 if all
+ * the sound is steady. */
 static guint count_talkers(EcBins *bins, const GArray *frames)
 {
     guint count = count_obvious_talkers(bins, frames);
@@ -210,29 +211,39 @@ static guint count_talkers(EcBins *bins, const GArray *frames)
         separate(bins);
         ec_measure_novelty(bins, frames, novelties);
         if (!(novelties[0] > STEADY))
-            return bins->n_mics;
+            return 0;
         if (count == n - 1 || get_relative(novelties, n - 2) > TALKER_ON_REVIEW)
             count = get_relative(novelties, n - 1) > least ? n : n - 1;
     }
     return count;
 }
 
-guint effcode_talker_counter_count(EffcodeTalkerCounter *self)
+/* Gives 0 if there is nothing to count by. */
+static guint count_on_mics(const EffcodeTalkerCounter *self, const guint *mics, guint n_mics)
 {
     const guint rate = self->input.rate;
     const EffcodeMatrix excerpts = ec_excerpts_get(self->excerpts);
-    guint mics[EFFCODE_MAX_CHANNELS];
-    const guint n_mics = ec_list_channels(ec_screen(excerpts, rate).usable, mics);
     if (n_mics < 2 || rate < LEAST_RATE || excerpts.columns == 0)
-        return MAX(n_mics, 1);
+        return 0;
 
     g_auto(EffcodeMatrix) samples = level_mics(excerpts, mics, n_mics);
     g_autoptr(GArray) frames = list_whole_frames(self, samples);
     if (frames->len < LEAST_FRAMES)
-        return n_mics;
+        return 0;
 
     add_hiss(samples, rate);
     g_autoptr(EcBins) bins =
         ec_bins_new(samples, 1, rate, n_mics, 2 * ec_talker_step(rate), BANDWIDTH, self->workers);
     return count_talkers(bins, frames);
+}
+
+guint effcode_talker_counter_count(EffcodeTalkerCounter *self, gboolean *counted)
+{
+    guint mics[EFFCODE_MAX_CHANNELS];
+    const guint n_mics =
+        ec_list_channels(ec_screen(ec_excerpts_get(self->excerpts), self->input.rate).usable, mics);
+    const guint count = count_on_mics(self, mics, n_mics);
+    if (counted != NULL)
+        *counted = count > 0;
+    return count > 0 ? count : MAX(n_mics, 1);
 }

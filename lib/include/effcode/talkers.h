@@ -30,7 +30,8 @@ EFFCODE_API void effcode_talker_counter_feed(EffcodeTalkerCounter *self, const f
 
 /* From 1 to the number of usable microphones. It is that number when there is nothing to count by,
  * so that no source is lost: under 2 s of sound, only steady sound, or a rate under 4 kHz, as of
- * electrodes. Each call does the whole of the counting. */
-EFFCODE_API guint effcode_talker_counter_count(EffcodeTalkerCounter *self);
+ * electrodes. `counted`, which may be NULL, is then set to FALSE. Each call does the whole of the
+ * counting. */
+EFFCODE_API guint effcode_talker_counter_count(EffcodeTalkerCounter *self, gboolean *counted);
 
 G_END_DECLS
