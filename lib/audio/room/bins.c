@@ -41,7 +41,7 @@ static float *get_spectrum(const EcBins *self, guint worker)
 
 static float complex get_value(const EcComplexBins *tile, gsize bin)
 {
-    return CMPLXF(tile->re[bin % EC_BINS], tile->im[bin % EC_BINS]);
+    return tile->re[bin % EC_BINS] + tile->im[bin % EC_BINS] * I;
 }
 
 /* Analysis */

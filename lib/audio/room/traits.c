@@ -82,7 +82,7 @@ static void find_directions(gpointer data, gsize tile, G_GNUC_UNUSED guint worke
                 const EcComplexBins *image = ec_bins_element(bins, bins->images, bin, source, mic);
                 const float re = image->re[bin % EC_BINS] * job->gains[mic];
                 const float im = image->im[bin % EC_BINS] * job->gains[mic];
-                direction[mic] = CMPLXF(re, im);
+                direction[mic] = re + im * I;
                 power += re * re + im * im;
             }
             strengths[source] = sqrtf(power);
