@@ -44,7 +44,7 @@ static void describe_point(const EcBins *bins, gsize bin, EffcodeMatrix places, 
             (float complex *)effcode_matrix_row(places, source) + point * bins->n_mics;
         for (guint mic = 0; mic < bins->n_mics; mic++) {
             const EcComplexBins *image = ec_bins_element(bins, bins->images, bin, source, mic);
-            const float complex value = CMPLXF(image->re[bin % EC_BINS], image->im[bin % EC_BINS]);
+            const float complex value = image->re[bin % EC_BINS] + image->im[bin % EC_BINS] * I;
             direction[mic] = value / sqrtf(sqrtf(get_power(value)) + 1e-15F);
             lengths[source] += get_power(direction[mic]);
             powers[source] += get_power(value);
