@@ -1,5 +1,6 @@
 """Hours of four channels at 48 kHz: memory, time, steady channels and a valid large file."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,14 +51,14 @@ def missing_frames(meeting: Meeting, output: Path) -> int:
 
 
 def long(bench: Bench) -> None:
-    """The command and the element, in floats: two hours of 24 bits stay under 4 GiB."""
+    """The output is in floats, to pass 4 GiB. The input stays under that, for wavparse's sake."""
     meeting = Meeting(bench.data, RATE, bench.long_minutes * 60)
     whole, tenth = bench.scratch / "whole.wav", bench.scratch / "tenth.wav"
-    meeting.write(whole, meeting.length, "FLOAT")
-    meeting.write(tenth, meeting.length // 10, "FLOAT")
+    meeting.write(whole, meeting.length)
+    meeting.write(tenth, meeting.length // 10)
     settings, check, rows = bench.settings(meeting.n_talkers), bench.targets.check, []
     for name, run, output in (
-        ("command", bench.product.command, bench.scratch / "output.wav"),
+        ("command", partial(bench.product.command, format="f32"), bench.scratch / "output.wav"),
         ("element", bench.product.element, bench.scratch / "output.rf64"),
     ):
         short, full = run(tenth, output, **settings), run(whole, output, **settings)

@@ -30,13 +30,6 @@ gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_
            fmin(1.6 + 0.2 * scene->seconds, 3.5);
 }
 
-gboolean ec_is_sparse(const EcContrast *contrast)
-{
-    const double n_outputs = (double)contrast->levels.rows;
-    return n_outputs == 1 ||
-           ec_contrast_get_levelled(contrast) > LEAST_OVER_CHANCE * CHANCE_CONTRAST / n_outputs;
-}
-
 static double get_power(const EcContrast *contrast, guint output)
 {
     double power = 0;
@@ -60,6 +53,13 @@ static guint32 find_above(const EcContrast *contrast, guint n_sources, double sh
 guint32 ec_find_sounding(const EcContrast *contrast, guint n_sources)
 {
     return find_above(contrast, n_sources, SOUNDING_SHARE);
+}
+
+gboolean ec_is_sparse(const EcContrast *contrast)
+{
+    /* A background that is silent takes no part. */
+    const int n = __builtin_popcount(find_above(contrast, contrast->levels.rows, 0));
+    return n <= 1 || ec_contrast_get_levelled(contrast) > LEAST_OVER_CHANCE * CHANCE_CONTRAST / n;
 }
 
 static gboolean differ_in_colour(const EcContrast *contrast, guint n_sources)
