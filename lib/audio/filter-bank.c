@@ -2,12 +2,24 @@
 
 #include <string.h>
 
-EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead)
+#include "core/pages.h"
+
+static EcFilterBank *adopt(guint n_outputs, guint n_inputs, gsize lead, EffcodeMatrix taps)
 {
     EcFilterBank *self = g_atomic_rc_box_new(EcFilterBank);
-    *self = (EcFilterBank){n_outputs, n_inputs, lead,
-                           effcode_matrix_new((gsize)n_outputs * n_inputs, n_taps)};
+    *self = (EcFilterBank){n_outputs, n_inputs, lead, taps};
     return self;
+}
+
+EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead)
+{
+    return adopt(n_outputs, n_inputs, lead,
+                 effcode_matrix_new((gsize)n_outputs * n_inputs, n_taps));
+}
+
+EcFilterBank *ec_filter_bank_reserve(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead)
+{
+    return adopt(n_outputs, n_inputs, lead, ec_matrix_reserve((gsize)n_outputs * n_inputs, n_taps));
 }
 
 EcFilterBank *ec_filter_bank_new_from_matrix(EffcodeMatrix matrix)

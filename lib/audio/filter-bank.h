@@ -15,6 +15,9 @@ typedef struct {
 /* All taps start at zero. */
 EcFilterBank *ec_filter_bank_new(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead);
 
+/* For a caller that writes every tap. */
+EcFilterBank *ec_filter_bank_reserve(guint n_outputs, guint n_inputs, gsize n_taps, gsize lead);
+
 /* One tap, from a [n_outputs, n_inputs] matrix. */
 EcFilterBank *ec_filter_bank_new_from_matrix(EffcodeMatrix matrix);
 

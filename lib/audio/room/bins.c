@@ -297,7 +297,7 @@ static void project_row(gpointer job, gsize row, guint worker)
 EcFilterBank *ec_bins_project_back(EcBins *self, const guint *mics)
 {
     EcFilterBank *filters =
-        ec_filter_bank_new(self->n_sources, self->n_mics, self->size, self->size / 2);
+        ec_filter_bank_reserve(self->n_sources, self->n_mics, self->size, self->size / 2);
     for_each_tile(self, unwhiten_tile, self);
     ec_workers_run(self->workers, project_row, &(Conversion){self, filters, mics},
                    filters->taps.rows);

@@ -6,6 +6,7 @@
 
 #include <effcode/audio-stream.h>
 
+#include "core/pages.h"
 #include "kernels/rows.h"
 #include "kernels/signal.h"
 #include "kernels/variance.h"
@@ -46,13 +47,14 @@
 #define TINY 1e-20F
 
 typedef struct {
+    const EcScene *scene;
     const EcRefinement *how;
     EcSpline spline;
     EffcodeMatrix responses;
     EffcodeMatrix refined_responses;
     const EcRefined *result;
     const EcContrast *first_contrast;
-    struct Fit *fits; /* one for each worker */
+    struct Fit *fits; /* one for each worker, made when it starts */
 } Job;
 
 /* The fit of one band. A pair (n, k) is the leak from output k into output n, in row n * n_outputs
@@ -424,43 +426,6 @@ static void conclude(const Fit *self)
     }
 }
 
-static void refine_band(gpointer data, gsize index, guint worker)
-{
-    const Job *job = data;
-    Fit *self = &job->fits[worker];
-    const EcBand *band = &self->band;
-    const EcScene *scene = band->scene;
-    /* The ear minds a quiet band more than its energy says: the tolerance goes by its amplitude. */
-    const float enough = TOLERANCE * (float)scene->samples.columns / (float)scene->n_frames *
-                         sqrtf(scene->energies.data[index]);
-    float floor = FIRST_FLOOR;
-
-    self->index = index;
-    memset(self->slopes, 0, sizeof self->slopes);
-    memset(self->moved.data, 0, self->moved.rows * self->moved.stride * sizeof(float));
-    ec_band_filter(band, index, job->responses);
-    ec_band_analyse(band);
-    ec_contrast_add(job->first_contrast, index, band);
-    find_recent_power(self);
-    for (guint round = 0; round < job->how->most_rounds; round++) {
-        for (guint n = 0; n < band->n_outputs; n++) {
-            weigh_frames(self, n, floor);
-            if (round % ROUNDS_PER_SHAPE == 0)
-                find_shape(self, n);
-        }
-        for (guint n = 0; n < band->n_outputs; n++) {
-            const float slope = choose_directions(self, n);
-            self->steps[n] = slope / follow_directions(self, n);
-        }
-        const float energy = take_step(self);
-        ec_band_analyse(band);
-        if (energy < enough)
-            break;
-        floor = fmaxf(floor * FLOOR_DECAY, LAST_FLOOR);
-    }
-    conclude(self);
-}
-
 static Fit fit_new(const Job *job, const EcScene *scene, guint n_outputs)
 {
     const gsize n_pairs = (gsize)n_outputs * n_outputs;
@@ -491,6 +456,45 @@ static void fit_clear(Fit *self)
     ec_band_clear(&self->band);
 }
 
+static void refine_band(gpointer data, gsize index, guint worker)
+{
+    const Job *job = data;
+    Fit *self = &job->fits[worker];
+    const EcBand *band = &self->band;
+    const EcScene *scene = job->scene;
+    /* The ear minds a quiet band more than its energy says: the tolerance goes by its amplitude. */
+    const float enough = TOLERANCE * (float)scene->samples.columns / (float)scene->n_frames *
+                         sqrtf(scene->energies.data[index]);
+    float floor = FIRST_FLOOR;
+
+    if (self->job == NULL)
+        *self = fit_new(job, scene, job->result->leaks.rows);
+    self->index = index;
+    memset(self->slopes, 0, sizeof self->slopes);
+    memset(self->moved.data, 0, self->moved.rows * self->moved.stride * sizeof(float));
+    ec_band_filter(band, index, job->responses);
+    ec_band_analyse(band);
+    ec_contrast_add(job->first_contrast, index, band);
+    find_recent_power(self);
+    for (guint round = 0; round < job->how->most_rounds; round++) {
+        for (guint n = 0; n < band->n_outputs; n++) {
+            weigh_frames(self, n, floor);
+            if (round % ROUNDS_PER_SHAPE == 0)
+                find_shape(self, n);
+        }
+        for (guint n = 0; n < band->n_outputs; n++) {
+            const float slope = choose_directions(self, n);
+            self->steps[n] = slope / follow_directions(self, n);
+        }
+        const float energy = take_step(self);
+        ec_band_analyse(band);
+        if (energy < enough)
+            break;
+        floor = fmaxf(floor * FLOOR_DECAY, LAST_FLOOR);
+    }
+    conclude(self);
+}
+
 /* The cubic B-spline. */
 static EcSpline make_spline(void)
 {
@@ -505,39 +509,47 @@ static EcSpline make_spline(void)
     return spline;
 }
 
-/* The fit compares the outputs' powers, so with `sign` 1 this takes their microphones' gains out of
- * them, and with -1 puts them back. */
-static void scale_outputs(const EcScene *scene, const EcRefinement *how, EffcodeMatrix responses,
-                          float sign)
+/* The fit compares the outputs' powers, so their microphones' gains are taken out for it. */
+static float get_mic_gain(const Job *job, gsize row)
 {
-    const gsize n_mics = scene->samples.rows;
-    for (gsize row = 0; row < responses.rows; row++) {
-        float *response = effcode_matrix_row(responses, row);
-        const EcMixTerm term = {
-            response, powf(scene->mic_powers[get_mic(how, row / n_mics)] + TINY, -sign / 2)};
-        ec_signal_kernels()->mix(response, &term, 1, responses.columns);
-    }
+    const EcScene *scene = job->scene;
+    return sqrtf(scene->mic_powers[get_mic(job->how, row / scene->samples.rows)] + TINY);
+}
+
+static void start_response(gpointer data, gsize row, G_GNUC_UNUSED guint worker)
+{
+    const Job *job = data;
+    float *response = effcode_matrix_row(job->responses, row);
+    ec_signal_kernels()->mix(response, &(EcMixTerm){response, 1 / get_mic_gain(job, row)}, 1,
+                             job->responses.columns);
+    effcode_matrix_copy(effcode_matrix_rows(job->refined_responses, row, 1),
+                        effcode_matrix_rows(job->responses, row, 1));
+}
+
+static void finish_response(gpointer data, gsize row, G_GNUC_UNUSED guint worker)
+{
+    const Job *job = data;
+    float *response = effcode_matrix_row(job->refined_responses, row);
+    ec_signal_kernels()->mix(response, &(EcMixTerm){response, get_mic_gain(job, row)}, 1,
+                             job->responses.columns);
 }
 
 EcRefined ec_refine(const EcScene *scene, const EcFilterBank *filters, const EcRefinement *how)
 {
     const guint n_workers = ec_workers_count(scene->workers);
     g_auto(EffcodeMatrix) responses = ec_scene_get_responses(scene, filters);
-    g_auto(EffcodeMatrix) refined = effcode_matrix_new(responses.rows, responses.columns);
-    g_autofree Fit *fits = g_new(Fit, n_workers);
+    g_auto(EffcodeMatrix) refined = ec_matrix_reserve(responses.rows, responses.columns);
+    g_auto(EcContrast) first_contrast = ec_contrast_new(scene, filters->n_outputs);
+    g_autofree Fit *fits = g_new0(Fit, n_workers);
     EcRefined result = {.contrast = ec_contrast_new(scene, filters->n_outputs),
                         .leaks = effcode_matrix_new(filters->n_outputs, scene->n_bands)};
-    g_auto(EcContrast) first_contrast = ec_contrast_new(scene, filters->n_outputs);
-    Job job = {how, make_spline(), responses, refined, &result, &first_contrast, fits};
+    Job job = {scene, how, make_spline(), responses, refined, &result, &first_contrast, fits};
 
-    scale_outputs(scene, how, responses, 1);
-    effcode_matrix_copy(refined, responses);
-    for (guint worker = 0; worker < n_workers; worker++)
-        fits[worker] = fit_new(&job, scene, filters->n_outputs);
+    ec_workers_run(scene->workers, start_response, &job, responses.rows);
     ec_workers_run(scene->workers, refine_band, &job, scene->n_bands);
+    ec_workers_run(scene->workers, finish_response, &job, responses.rows);
     for (guint worker = 0; worker < n_workers; worker++)
         fit_clear(&fits[worker]);
-    scale_outputs(scene, how, refined, -1);
     result.gain = ec_contrast_get(&result.contrast, 0, scene->size) -
                   ec_contrast_get(&first_contrast, 0, scene->size);
     result.filters = ec_scene_make_filters(scene, refined, how->reach);

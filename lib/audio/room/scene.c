@@ -197,6 +197,8 @@ static void transform_taps(gpointer job, gsize row, guint worker)
 
     ec_filter_bank_wrap(conversion->filters, row, taps, conversion->period);
     ec_fft_forward(ec_fft_get(conversion->period), taps, spectrum);
+    memset(effcode_matrix_row(conversion->responses, row), 0,
+           conversion->responses.stride * sizeof(float));
     memcpy(response, spectrum, (conversion->period + 2) * sizeof(float));
     /* The mirror images that interpolation needs at both ends. */
     response[-2] = response[2];
@@ -222,14 +224,14 @@ static void convert(const EcScene *self, EcTask task, const EcFilterBank *filter
 {
     const gsize period = self->size / EC_RESPONSE_SPACING;
     g_auto(EffcodeMatrix) scratch =
-        effcode_matrix_new(ec_workers_count(self->workers), 2 * period + 2);
+        ec_matrix_reserve(ec_workers_count(self->workers), 2 * period + 2);
     ec_workers_run(self->workers, task, &(Conversion){self, filters, responses, scratch, period},
                    responses.rows);
 }
 
 EffcodeMatrix ec_scene_get_responses(const EcScene *self, const EcFilterBank *filters)
 {
-    const EffcodeMatrix responses = effcode_matrix_new(
+    const EffcodeMatrix responses = ec_matrix_reserve(
         filters->taps.rows, self->spectra.columns / EC_RESPONSE_SPACING + 2 * EC_SPLINE_TAPS);
     convert(self, transform_taps, filters, responses);
     return responses;
@@ -239,7 +241,8 @@ EcFilterBank *ec_scene_make_filters(const EcScene *self, EffcodeMatrix responses
 {
     const guint n_mics = self->samples.rows;
     reach = MIN(reach, self->size / EC_RESPONSE_SPACING / 2);
-    EcFilterBank *filters = ec_filter_bank_new(responses.rows / n_mics, n_mics, 2 * reach, reach);
+    EcFilterBank *filters =
+        ec_filter_bank_reserve(responses.rows / n_mics, n_mics, 2 * reach, reach);
     convert(self, transform_response, filters, responses);
     return filters;
 }

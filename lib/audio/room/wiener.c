@@ -40,6 +40,7 @@ typedef struct {
     EffcodeMatrix frames;  /* [(BATCH + 1) * n_sources, window]; the first is from the last pass */
     EffcodeMatrix scratch; /* [workers, window] */
     gsize n_frames;        /* in this pass */
+    EffcodeMatrix out;     /* what it finishes */
 } Wiener;
 
 static void analyse(gpointer job, gsize frame, guint worker)
@@ -86,20 +87,21 @@ static void synthesise(gpointer job, gsize frame, G_GNUC_UNUSED guint worker)
     }
 }
 
-/* Writes the hop in which `frame` overlaps the one before it, as far as the signal goes. */
-static gsize overlap(Wiener *self, gsize frame, EffcodeMatrix out, gsize column)
+/* Writes the hop in which `frame` overlaps the one before it, as far as `out` goes. */
+static void overlap(gpointer job, gsize frame, G_GNUC_UNUSED guint worker)
 {
+    const Wiener *self = job;
     const gsize n_sources = self->stage.n_outputs;
-    const gsize n = self->started ? MIN(self->hop, self->n_taken - self->n_given) : 0;
+    const gsize column = (frame - !self->started) * self->hop;
+    if ((frame == 0 && !self->started) || column >= self->out.columns)
+        return;
     for (gsize source = 0; source < n_sources; source++) {
         const EcMixTerm terms[] = {
             {effcode_matrix_row(self->frames, frame * n_sources + source) + self->hop, 1},
             {effcode_matrix_row(self->frames, (frame + 1) * n_sources + source), 1}};
-        ec_signal_kernels()->mix(effcode_matrix_row(out, source) + column, terms, 2, n);
+        ec_signal_kernels()->mix(effcode_matrix_row(self->out, source) + column, terms, 2,
+                                 MIN(self->hop, self->out.columns - column));
     }
-    self->started = TRUE;
-    self->n_given += n;
-    return n;
 }
 
 /* Works through every whole frame that is held. */
@@ -110,17 +112,30 @@ static gsize give(Wiener *self, EffcodeMatrix out)
     while (self->held.length >= 2 * self->hop) {
         self->n_frames = MIN(self->held.length / self->hop - 1, BATCH);
         const gsize work = self->n_frames * n_sources * self->hop;
+        const gsize n_finished = (self->n_frames - !self->started) * self->hop;
+        self->out =
+            effcode_matrix_columns(out, n_written, MIN(n_finished, self->n_taken - self->n_given));
+
         ec_share_if_large(self->workers, analyse, self, self->n_frames, work);
         ec_share_if_large(self->workers, estimate, self, ec_count_tiles(self->n_bins, RUN), work);
         ec_share_if_large(self->workers, synthesise, self, self->n_frames, work);
-        for (gsize frame = 0; frame < self->n_frames; frame++)
-            n_written += overlap(self, frame, out, n_written);
+        ec_share_if_large(self->workers, overlap, self, self->n_frames, work);
         effcode_matrix_copy(
             effcode_matrix_rows(self->frames, 0, n_sources),
             effcode_matrix_rows(self->frames, self->n_frames * n_sources, n_sources));
         ec_backlog_drop(&self->held, self->n_frames * self->hop);
+        n_written += self->out.columns;
+        self->n_given += self->out.columns;
+        self->started = TRUE;
     }
     return n_written;
+}
+
+static void take_row(gpointer job, gsize row, G_GNUC_UNUSED guint worker)
+{
+    const EffcodeMatrix *to_and_from = job;
+    effcode_matrix_copy(effcode_matrix_rows(to_and_from[0], row, 1),
+                        effcode_matrix_rows(to_and_from[1], row, 1));
 }
 
 static void hold_zeros(Wiener *self, gsize n)
@@ -134,7 +149,8 @@ static void hold_zeros(Wiener *self, gsize n)
 static gsize process(EcStage *stage, EffcodeMatrix in, EffcodeMatrix out)
 {
     Wiener *self = (Wiener *)stage;
-    effcode_matrix_copy(ec_backlog_reserve(&self->held, in.columns, self->workers), in);
+    EffcodeMatrix to_and_from[] = {ec_backlog_reserve(&self->held, in.columns, self->workers), in};
+    ec_share_if_large(self->workers, take_row, to_and_from, in.rows, in.rows * in.columns);
     self->held.length += in.columns;
     self->n_taken += in.columns;
     return give(self, out);
