@@ -31,8 +31,10 @@
 #define REACH 0.512
 #define FADE 0.05
 
-/* An update is due when this share of the recent sound is new. */
+/* An update is due when this share of the recent sound is new. Once there is all the sound that it
+ * can use, the model changes little. */
 #define NOVELTY 0.2
+#define SETTLED_NOVELTY 0.5
 
 #define FRESH_ROUNDS 10
 #define FURTHER_ROUNDS 4
@@ -200,7 +202,10 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
     self->n_unlearned += n_added;
     self->n_unwatched += n_added;
 
-    const gboolean is_due = n_added > 0 && (double)self->n_unlearned >= NOVELTY * (double)n_recent;
+    const gboolean is_settled = n_recent >= to_frames(self, HISTORY);
+    const gboolean is_due =
+        n_added > 0 &&
+        (double)self->n_unlearned >= (is_settled ? SETTLED_NOVELTY : NOVELTY) * (double)n_recent;
     const gboolean has_changed = watch(self);
     if (self->is_loaded && !has_changed && to_seconds(self, n_recent) < YOUTH / 2)
         return;
