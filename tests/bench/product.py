@@ -69,7 +69,9 @@ class Product:
     def element(self, source: Path, target: Path, **settings: object) -> Usage:
         """Run `audioseparate` under gst-launch. A target named .rf64 may pass 4 GiB."""
         decoder = "wavparse" if source.suffix == ".wav" else "decodebin ! audioconvert"
-        encoder = "wavenc ! audio/x-rf64" if target.suffix == ".rf64" else "wavenc"
+        encoder = "wavenc"
+        if target.suffix == ".rf64":  # wavparse by itself stops after 2 GiB
+            decoder, encoder = "wavparse ignore-length=true", "wavenc ! audio/x-rf64"
         properties = [f"{name}={value}" for name, value in settings.items()]
         line = ["filesrc", location(source), "!", *decoder.split(), "!", "audioseparate"]
         line += [*properties, "!", *encoder.split(), "!", "filesink", location(target)]
