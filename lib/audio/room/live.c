@@ -31,10 +31,11 @@
 #define REACH 0.512
 #define FADE 0.05
 
-/* An update is due when this share of the recent sound is new. Once there is all the sound that it
- * can use, the model changes little. */
+/* An update is due when this share of the recent sound is new: more where they cost more, with over
+ * two sources. Once there is all the sound that it can use, the model changes little. */
 #define NOVELTY 0.2
-#define SETTLED_NOVELTY 0.5
+#define COSTLY_NOVELTY 0.3
+#define SETTLED_NOVELTY 0.7
 
 #define FRESH_ROUNDS 10
 #define FURTHER_ROUNDS 4
@@ -43,10 +44,10 @@
 /* See EcCausalFit. This is for one second of sound, and it falls with the 3/2 power of them. */
 #define CAUTION 0.2
 
-/* Each WATCH_PERIOD, the contrast of the LATEST seconds is compared with the model's. Under
- * EC_TELLING_SHARE of it, an update comes early. An update asks whether the last WATCHED seconds
- * are of another scene, and if so goes on with the last KEPT alone. */
-#define WATCH_PERIOD 1.0
+/* Each WATCH_PERIOD per microphone, the contrast of the LATEST seconds is compared with the
+ * model's. Under EC_TELLING_SHARE of it, an update comes early. An update asks whether the last
+ * WATCHED seconds are of another scene, and if so goes on with the last KEPT alone. */
+#define WATCH_PERIOD 0.5
 #define LATEST 1.5
 #define WATCHED 2.2
 #define KEPT 1.7
@@ -177,7 +178,7 @@ static gboolean watch(LiveLearner *self)
 {
     const gsize n_watched = to_frames(self, WATCHED);
     const EffcodeMatrix samples = ec_recent_get(self->recent);
-    if (!can_watch(self) || self->n_unwatched < to_frames(self, WATCH_PERIOD))
+    if (!can_watch(self) || self->n_unwatched < to_frames(self, WATCH_PERIOD * self->params.n_mics))
         return FALSE;
     self->n_unwatched = 0;
 
@@ -202,10 +203,10 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
     self->n_unlearned += n_added;
     self->n_unwatched += n_added;
 
-    const gboolean is_settled = n_recent >= to_frames(self, HISTORY);
-    const gboolean is_due =
-        n_added > 0 &&
-        (double)self->n_unlearned >= (is_settled ? SETTLED_NOVELTY : NOVELTY) * (double)n_recent;
+    const double novelty = n_recent >= to_frames(self, HISTORY) ? SETTLED_NOVELTY
+                           : self->params.n_sources > 2         ? COSTLY_NOVELTY
+                                                                : NOVELTY;
+    const gboolean is_due = n_added > 0 && (double)self->n_unlearned >= novelty * (double)n_recent;
     const gboolean has_changed = watch(self);
     if (self->is_loaded && !has_changed && to_seconds(self, n_recent) < YOUTH / 2)
         return;
