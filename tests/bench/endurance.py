@@ -1,5 +1,6 @@
 """Hours of four channels at 48 kHz: memory, time, steady channels and a valid large file."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import soundfile
 
 from bench import Bench
 from meeting import TALKER_RMS, Meeting
+from product import Usage
 from report import print_table
 from signals import Array, ffmpeg
 
@@ -57,10 +59,11 @@ def long(bench: Bench) -> None:
     meeting.write(whole, meeting.length)
     meeting.write(tenth, meeting.length // 10)
     settings, check, rows = bench.settings(meeting.n_talkers), bench.targets.check, []
-    for name, run, output in (
+    runs: list[tuple[str, Callable[..., Usage], Path]] = [
         ("command", partial(bench.product.command, format="f32"), bench.scratch / "output.wav"),
         ("element", bench.product.element, bench.scratch / "output.rf64"),
-    ):
+    ]
+    for name, run, output in runs:
         short, full = run(tenth, output, **settings), run(whole, output, **settings)
         gib, missing = output.stat().st_size / 2**30, missing_frames(meeting, output)
         judged, astray, median = follow_talkers(meeting, output)
