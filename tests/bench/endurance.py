@@ -52,8 +52,18 @@ def missing_frames(meeting: Meeting, output: Path) -> int:
     return abs(int(soundfile.info(output).frames) - meeting.length) + abs(len(tail) - RATE)
 
 
+def run_element(bench: Bench, source: Path, target: Path, **settings: object) -> Usage:
+    """Feed the element raw samples, as wavparse does not read past 2 GiB exactly."""
+    raw = source.with_suffix(".raw")
+    ffmpeg("-i", source, "-f", "s16le", raw)
+    decoder = f"rawaudioparse pcm-format=s16le sample-rate={RATE} num-channels={Meeting.n_mics}"
+    usage = bench.product.element(raw, target, decoder=decoder, **settings)
+    raw.unlink()
+    return usage
+
+
 def long(bench: Bench) -> None:
-    """The output is in floats, to pass 4 GiB. The input stays under that, for wavparse's sake."""
+    """The output is in floats, to pass 4 GiB."""
     meeting = Meeting(bench.data, RATE, bench.long_minutes * 60)
     whole, tenth = bench.scratch / "whole.wav", bench.scratch / "tenth.wav"
     meeting.write(whole, meeting.length)
@@ -61,7 +71,7 @@ def long(bench: Bench) -> None:
     settings, check, rows = bench.settings(meeting.n_talkers), bench.targets.check, []
     runs: list[tuple[str, Callable[..., Usage], Path]] = [
         ("command", partial(bench.product.command, format="f32"), bench.scratch / "output.wav"),
-        ("element", bench.product.element, bench.scratch / "output.rf64"),
+        ("element", partial(run_element, bench), bench.scratch / "output.rf64"),
     ]
     for name, run, output in runs:
         short, full = run(tenth, output, **settings), run(whole, output, **settings)

@@ -67,11 +67,13 @@ class Product:
         return measure([program, "separate", *inputs, "-o", target, "--force", *options])
 
     def element(self, source: Path, target: Path, **settings: object) -> Usage:
-        """Run `audioseparate` under gst-launch. A target named .rf64 may pass 4 GiB."""
+        """Run `audioseparate` under gst-launch, after the elements in `decoder` if that is given.
+
+        A target named .rf64 may pass 4 GiB.
+        """
         decoder = "wavparse" if source.suffix == ".wav" else "decodebin ! audioconvert"
-        encoder = "wavenc"
-        if target.suffix == ".rf64":  # wavparse by itself stops after 2 GiB
-            decoder, encoder = "wavparse ignore-length=true", "wavenc ! audio/x-rf64"
+        decoder = str(settings.pop("decoder", decoder))
+        encoder = "wavenc ! audio/x-rf64" if target.suffix == ".rf64" else "wavenc"
         properties = [f"{name}={value}" for name, value in settings.items()]
         line = ["filesrc", location(source), "!", *decoder.split(), "!", "audioseparate"]
         line += [*properties, "!", *encoder.split(), "!", "filesink", location(target)]
