@@ -80,21 +80,21 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
     update_status(self);
 }
 
-static void save(const EcLearner *learner, EcModelFile *file)
+static void save(const EcLearner *learner, EffcodeModel *file)
 {
     const InstantLearner *self = (const InstantLearner *)learner;
-    ec_model_file_set_matrix(file, "demixing", ec_instant_get_demixing(self->instant));
-    ec_model_file_set_matrix(file, "mixing", ec_instant_get_mixing(self->instant));
+    ec_model_set_matrix(file, "demixing", ec_instant_get_demixing(self->instant));
+    ec_model_set_matrix(file, "mixing", ec_instant_get_mixing(self->instant));
     ec_reference_save(&self->reference, file);
 }
 
-static gboolean load(InstantLearner *self, const EcModelFile *file, GError **error)
+static gboolean load(InstantLearner *self, const EffcodeModel *file, GError **error)
 {
     const EffcodeSeparatorParams *params = &self->params;
     g_auto(EffcodeMatrix) demixing = effcode_matrix_new(params->n_sources, params->n_mics);
     g_auto(EffcodeMatrix) mixing = effcode_matrix_new(params->n_mics, params->n_sources);
-    if (!ec_model_file_get_matrix(file, "demixing", demixing, error) ||
-        !ec_model_file_get_matrix(file, "mixing", mixing, error) ||
+    if (!effcode_model_get_matrix(file, "demixing", demixing, error) ||
+        !effcode_model_get_matrix(file, "mixing", mixing, error) ||
         !ec_reference_load(&self->reference, file, error))
         return FALSE;
     ec_instant_set_model(self->instant, demixing, mixing);

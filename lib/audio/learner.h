@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audio/lesson.h"
-#include "core/model-file.h"
+#include "core/model.h"
 
 typedef struct EcLearner EcLearner;
 
@@ -17,7 +17,7 @@ typedef struct {
      * learned, and without one something harmless. They are also what the stream saves. */
     EcFilterBank *(*get_filters)(const EcLearner *self);
     /* Adds the learner's own settings and tensors to those of the stream. */
-    void (*save)(const EcLearner *self, EcModelFile *file);
+    void (*save)(const EcLearner *self, EffcodeModel *file);
     /* Forgets the model. */
     void (*reset)(EcLearner *self);
     void (*free)(EcLearner *self);

@@ -127,23 +127,23 @@ EcReference ec_reference_by_output(const EcReference *self)
     return renumbered;
 }
 
-void ec_reference_save(const EcReference *self, EcModelFile *file)
+void ec_reference_save(const EcReference *self, EffcodeModel *file)
 {
-    ec_model_file_set_list(file, "reference-mics", self->mic, self->n_sources);
-    ec_model_file_set_list(file, "order", self->order, self->n_sources);
+    ec_model_set_list(file, "reference-mics", self->mic, self->n_sources);
+    ec_model_set_list(file, "order", self->order, self->n_sources);
 }
 
-gboolean ec_reference_load(EcReference *self, const EcModelFile *file, GError **error)
+gboolean ec_reference_load(EcReference *self, const EffcodeModel *file, GError **error)
 {
     const guint n = self->n_sources;
     guint64 seen = 0;
-    if (!ec_model_file_get_list(file, "reference-mics", self->n_mics, n, n, self->mic, NULL,
+    if (!effcode_model_get_list(file, "reference-mics", self->n_mics, n, n, self->mic, NULL,
                                 error) ||
-        !ec_model_file_get_list(file, "order", n, n, n, self->order, NULL, error))
+        !effcode_model_get_list(file, "order", n, n, n, self->order, NULL, error))
         return FALSE;
     for (guint output = 0; output < n; output++)
         seen |= G_GUINT64_CONSTANT(1) << self->order[output];
     self->age = SETTLING_TIME;
     return seen + 1 == G_GUINT64_CONSTANT(1) << n ||
-           ec_model_file_refuse(file, error, "is damaged: \"order\" repeats a source");
+           ec_model_refuse(file, error, "is damaged: \"order\" repeats a source");
 }

@@ -3,7 +3,7 @@
 
 #include <effcode/separator.h>
 
-#include "core/model-file.h"
+#include "core/model.h"
 
 typedef struct {
     EffcodeReference rule;
@@ -29,7 +29,7 @@ float ec_get_equal_share(const guint *mics, guint n_sources, guint source);
 /* The same choices, with each source numbered as its output. */
 EcReference ec_reference_by_output(const EcReference *self);
 
-void ec_reference_save(const EcReference *self, EcModelFile *file);
+void ec_reference_save(const EcReference *self, EffcodeModel *file);
 
 /* Takes the saved choices into a new reference. The order then stays as it is. */
-gboolean ec_reference_load(EcReference *self, const EcModelFile *file, GError **error);
+gboolean ec_reference_load(EcReference *self, const EffcodeModel *file, GError **error);

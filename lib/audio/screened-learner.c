@@ -50,7 +50,7 @@ typedef struct {
 } Screened;
 
 static EcSeparatorLearner *make_learner(const Screened *self, const EcSubarray *array,
-                                        const EcModelFile *model, GError **error)
+                                        const EffcodeModel *model, GError **error)
 {
     EffcodeSeparatorParams params = self->params;
     EcSeparatorSetup setup = self->setup;
@@ -267,28 +267,28 @@ static void publish(EcLearner *learner)
 
 /* The model */
 
-static void save(const EcLearner *learner, EcModelFile *file)
+static void save(const EcLearner *learner, EffcodeModel *file)
 {
     const Screened *self = (const Screened *)learner;
     const EcSeparatorLearner *inner = self->inner.learner;
     ec_screening_save(&self->in_use, self->shape.n_mics, file);
-    ec_model_file_set_list(file, "places", self->inner.array.places, self->shape.n_sources);
+    ec_model_set_list(file, "places", self->inner.array.places, self->shape.n_sources);
     if (inner != NULL)
         inner->learner.class->save(&inner->learner, file);
 }
 
-static gboolean load_places(guint *places, guint n, const EcModelFile *file, GError **error)
+static gboolean load_places(guint *places, guint n, const EffcodeModel *file, GError **error)
 {
     guint32 taken = 0;
-    if (!ec_model_file_get_list(file, "places", n, n, n, places, NULL, error))
+    if (!effcode_model_get_list(file, "places", n, n, n, places, NULL, error))
         return FALSE;
     for (guint source = 0; source < n; source++)
         taken |= 1U << places[source];
     return taken == ec_all_channels(n) ||
-           ec_model_file_refuse(file, error, "is damaged: \"places\" repeats an output");
+           ec_model_refuse(file, error, "is damaged: \"places\" repeats an output");
 }
 
-static gboolean load_learner(Screened *self, EcModelFile *file, GError **error)
+static gboolean load_learner(Screened *self, EffcodeModel *file, GError **error)
 {
     g_autoptr(EcFilterBank) wide =
         ec_audio_stream_load_filters(file, self->shape.n_mics, self->setup.rate, error);
@@ -297,8 +297,8 @@ static gboolean load_learner(Screened *self, EcModelFile *file, GError **error)
     /* Another learner may have saved it, with or without a background. */
     const EcArrayShape saved = {self->shape.n_mics, self->shape.n_sources, wide->n_outputs};
     if (saved.n_outputs < saved.n_sources)
-        return ec_model_file_refuse(file, error, "is damaged: its filters have %u outputs, not %u",
-                                    saved.n_outputs, saved.n_sources);
+        return ec_model_refuse(file, error, "is damaged: its filters have %u outputs, not %u",
+                               saved.n_outputs, saved.n_sources);
 
     g_autoptr(EcFilterBank) narrow = ec_subarray_narrow(&self->inner.array, saved, wide);
     ec_audio_stream_store_filters(file, narrow);
@@ -306,7 +306,7 @@ static gboolean load_learner(Screened *self, EcModelFile *file, GError **error)
     return self->inner.learner != NULL;
 }
 
-static gboolean load(Screened *self, EcModelFile *file, GError **error)
+static gboolean load(Screened *self, EffcodeModel *file, GError **error)
 {
     if (!ec_screening_load(&self->in_use, self->shape.n_mics, file, error))
         return FALSE;
@@ -349,7 +349,7 @@ static void free_learner(EcLearner *learner)
 }
 
 EcSeparatorLearner *ec_screened_learner_new(const EcSeparatorSetup *setup, EcLearnerMaker make,
-                                            guint n_needed, EcModelFile *model, GError **error)
+                                            guint n_needed, EffcodeModel *model, GError **error)
 {
     static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner, publish};
     Screened *self = g_new(Screened, 1);

@@ -9,4 +9,4 @@ typedef EcSeparatorLearner *(*EcLearnerMaker)(const EcSeparatorSetup *setup, GEr
  * Fewer than `n_needed` usable channels, at least 2, are too few. `model` is the setup's, and its
  * filters are narrowed to the channels that it uses. */
 EcSeparatorLearner *ec_screened_learner_new(const EcSeparatorSetup *setup, EcLearnerMaker make,
-                                            guint n_needed, EcModelFile *model, GError **error);
+                                            guint n_needed, EffcodeModel *model, GError **error);

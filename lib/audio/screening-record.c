@@ -48,23 +48,23 @@ const char *ec_screening_describe(const EcScreening *self, guint n_channels, con
     return g_intern_string(text->str);
 }
 
-void ec_screening_save(const EcScreening *self, guint n_channels, EcModelFile *file)
+void ec_screening_save(const EcScreening *self, guint n_channels, EffcodeModel *file)
 {
     guint kinds[EFFCODE_MAX_CHANNELS];
     for (guint channel = 0; channel < n_channels; channel++)
         kinds[channel] = self->kinds[channel];
-    ec_model_file_set_list(file, "mic-kinds", kinds, n_channels);
-    ec_model_file_set_list(file, "mic-origins", self->origins, n_channels);
+    ec_model_set_list(file, "mic-kinds", kinds, n_channels);
+    ec_model_set_list(file, "mic-origins", self->origins, n_channels);
 }
 
-gboolean ec_screening_load(EcScreening *self, guint n_channels, const EcModelFile *file,
+gboolean ec_screening_load(EcScreening *self, guint n_channels, const EffcodeModel *file,
                            GError **error)
 {
     const guint n = n_channels;
     guint kinds[EFFCODE_MAX_CHANNELS];
     *self = (EcScreening){0};
-    if (!ec_model_file_get_list(file, "mic-kinds", EC_N_CHANNEL_KINDS, n, n, kinds, NULL, error) ||
-        !ec_model_file_get_list(file, "mic-origins", ec_all_channels(n), n, n, self->origins, NULL,
+    if (!effcode_model_get_list(file, "mic-kinds", EC_N_CHANNEL_KINDS, n, n, kinds, NULL, error) ||
+        !effcode_model_get_list(file, "mic-origins", ec_all_channels(n), n, n, self->origins, NULL,
                                 error))
         return FALSE;
     for (guint channel = 0; channel < n; channel++) {
@@ -75,5 +75,5 @@ gboolean ec_screening_load(EcScreening *self, guint n_channels, const EcModelFil
         }
     }
     return self->usable != 0 ||
-           ec_model_file_refuse(file, error, "is damaged: it leaves out every microphone");
+           ec_model_refuse(file, error, "is damaged: it leaves out every microphone");
 }

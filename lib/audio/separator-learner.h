@@ -11,10 +11,10 @@
 typedef struct {
     const EffcodeSeparatorParams *params; /* valid, with n_mics and n_sources filled in */
     guint rate;
-    double latency;           /* s; what was asked for */
-    EcWorkers *workers;       /* for the learner */
-    EcWorkers *stage_workers; /* for its stage */
-    const EcModelFile *model; /* or NULL; its numbers of microphones and sources fit */
+    double latency;            /* s; what was asked for */
+    EcWorkers *workers;        /* for the learner */
+    EcWorkers *stage_workers;  /* for its stage */
+    const EffcodeModel *model; /* or NULL; its numbers of microphones and sources fit */
 } EcSeparatorSetup;
 
 /* The first member of each. The first n_sources outputs of its filters are the sources. */

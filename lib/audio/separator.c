@@ -151,32 +151,32 @@ static gboolean check_select(int select, guint n_sources, GError **error)
 
 /* Model files */
 
-static void save_settings(gconstpointer owner, EcModelFile *file)
+static void save_settings(gconstpointer owner, EffcodeModel *file)
 {
     const EffcodeSeparatorParams *params = &((const EffcodeSeparator *)owner)->params;
-    ec_model_file_set_string(file, "method", effcode_separator_method_name(params->method));
-    ec_model_file_set_string(file, "reference",
-                             params->reference == EFFCODE_REFERENCE_FIRST ? "first" : "auto");
-    ec_model_file_set_count(file, "sources", params->n_sources);
-    ec_model_file_set_list(file, "mics", params->mics, params->n_mics);
-    ec_model_file_set_list(file, "lags", params->lags, params->n_lags);
+    ec_model_set_string(file, "method", effcode_separator_method_name(params->method));
+    ec_model_set_string(file, "reference",
+                        params->reference == EFFCODE_REFERENCE_FIRST ? "first" : "auto");
+    ec_model_set_count(file, "sources", params->n_sources);
+    ec_model_set_list(file, "mics", params->mics, params->n_mics);
+    ec_model_set_list(file, "lags", params->lags, params->n_lags);
 }
 
-static gboolean load_settings(const EcModelFile *file, EffcodeSeparatorParams *saved,
+static gboolean load_settings(const EffcodeModel *file, EffcodeSeparatorParams *saved,
                               gsize *n_channels, GError **error)
 {
     gsize n_sources = 0;
-    if (!ec_model_file_get_count(file, "channels", 2, EFFCODE_MAX_CHANNELS, n_channels, error) ||
-        !ec_model_file_get_list(file, "mics", *n_channels, 2, *n_channels, saved->mics,
+    if (!effcode_model_get_count(file, "channels", 2, EFFCODE_MAX_CHANNELS, n_channels, error) ||
+        !effcode_model_get_list(file, "mics", *n_channels, 2, *n_channels, saved->mics,
                                 &saved->n_mics, error) ||
-        !ec_model_file_get_count(file, "sources", 1, saved->n_mics, &n_sources, error) ||
-        !ec_model_file_get_list(file, "lags", G_MAXUINT, 0, EFFCODE_MAX_LAGS, saved->lags,
+        !effcode_model_get_count(file, "sources", 1, saved->n_mics, &n_sources, error) ||
+        !effcode_model_get_list(file, "lags", G_MAXUINT, 0, EFFCODE_MAX_LAGS, saved->lags,
                                 &saved->n_lags, error))
         return FALSE;
     saved->n_sources = n_sources;
 
-    const char *reference = ec_model_file_get_string(file, "reference", error);
-    const char *method = reference != NULL ? ec_model_file_get_string(file, "method", error) : NULL;
+    const char *reference = effcode_model_get_string(file, "reference", error);
+    const char *method = reference != NULL ? effcode_model_get_string(file, "method", error) : NULL;
     if (method == NULL)
         return FALSE;
     saved->reference =
@@ -185,12 +185,12 @@ static gboolean load_settings(const EcModelFile *file, EffcodeSeparatorParams *s
         if (strcmp(method, effcode_separator_method_name(saved->method)) == 0)
             return TRUE;
     }
-    return ec_model_file_refuse(file, error, "is damaged: \"method\" names no method");
+    return ec_model_refuse(file, error, "is damaged: \"method\" names no method");
 }
 
 /* Settings that were left open take the model's values. The others must fit it. */
 static gboolean adopt_model(EffcodeSeparatorParams *params, EffcodeAudioInput input,
-                            const EcModelFile *file, GError **error)
+                            const EffcodeModel *file, GError **error)
 {
     EffcodeSeparatorParams saved = {0};
     gsize n_channels = 0;
@@ -214,16 +214,16 @@ static gboolean adopt_model(EffcodeSeparatorParams *params, EffcodeAudioInput in
 
     const guint n_mics = params->n_mics > 0 ? params->n_mics : input.n_channels;
     if (n_mics != saved.n_mics || params->n_sources != saved.n_sources)
-        return ec_model_file_refuse(file, error,
-                                    "does not fit: it takes %u microphones to %u sources, and this "
-                                    "stream has %u microphones and %u sources",
-                                    saved.n_mics, saved.n_sources, n_mics, params->n_sources);
+        return ec_model_refuse(file, error,
+                               "does not fit: it takes %u microphones to %u sources, and this "
+                               "stream has %u microphones and %u sources",
+                               saved.n_mics, saved.n_sources, n_mics, params->n_sources);
     if (params->method != saved.method && !(is_instant(params->method) && is_instant(saved.method)))
-        return ec_model_file_refuse(file, error,
-                                    "was learned by the method %s, and %s cannot use it: "
-                                    "leave the method out",
-                                    effcode_separator_method_name(saved.method),
-                                    effcode_separator_method_name(params->method));
+        return ec_model_refuse(file, error,
+                               "was learned by the method %s, and %s cannot use it: "
+                               "leave the method out",
+                               effcode_separator_method_name(saved.method),
+                               effcode_separator_method_name(params->method));
     return TRUE;
 }
 
@@ -231,7 +231,7 @@ static gboolean adopt_model(EffcodeSeparatorParams *params, EffcodeAudioInput in
 
 /* Fills in what was left open, from `model` if there is one, and checks the whole. */
 static gboolean complete_params(EffcodeSeparatorParams *params, EffcodeAudioInput input,
-                                const EcModelFile *model, GError **error)
+                                const EffcodeModel *model, GError **error)
 {
     if (!ec_audio_params_check(&params->stream, input, error) || !check_ranges(params, error) ||
         !check_not_mono(input, error) ||
@@ -267,7 +267,7 @@ static void watch_sources(gpointer owner, EffcodeMatrix sources)
 }
 
 static gboolean open_stream(EffcodeSeparator *self, EffcodeAudioInput input, guint n_needed,
-                            EcModelFile *model, GError **error)
+                            EffcodeModel *model, GError **error)
 {
     const EffcodeSeparatorParams *params = &self->params;
     const double latency = ec_choose_latency(&params->stream, input);
@@ -307,11 +307,11 @@ EffcodeSeparator *effcode_separator_new(const EffcodeSeparatorParams *params,
                                         EffcodeAudioInput input, GError **error)
 {
     g_autoptr(EffcodeSeparator) self = g_new0(EffcodeSeparator, 1);
-    g_autoptr(EcModelFile) model = NULL;
+    g_autoptr(EffcodeModel) model = NULL;
 
     self->params = params != NULL ? *params : effcode_separator_defaults();
     if (self->params.model != NULL) {
-        model = ec_model_file_load(self->params.model, KIND, error);
+        model = effcode_model_load(self->params.model, KIND, error);
         if (model == NULL)
             return NULL;
     }

@@ -499,12 +499,12 @@ void effcode_audio_stream_set_learn(EffcodeAudioStream *self, gboolean learn)
 
 /* Model files */
 
-void ec_audio_stream_store_filters(EcModelFile *file, const EcFilterBank *filters)
+void ec_audio_stream_store_filters(EffcodeModel *file, const EcFilterBank *filters)
 {
-    ec_model_file_set_count(file, "lead", filters->lead);
-    ec_model_file_set_tensor(file, "filters",
-                             EC_SHAPE(filters->n_outputs, filters->n_inputs, filters->taps.columns),
-                             filters->taps);
+    ec_model_set_count(file, "lead", filters->lead);
+    ec_model_set_tensor(file, "filters",
+                        EFFCODE_SHAPE(filters->n_outputs, filters->n_inputs, filters->taps.columns),
+                        filters->taps);
 }
 
 gboolean effcode_audio_stream_has_model(const EffcodeAudioStream *self)
@@ -514,18 +514,18 @@ gboolean effcode_audio_stream_has_model(const EffcodeAudioStream *self)
 
 gboolean effcode_audio_stream_save(const EffcodeAudioStream *self, const char *path, GError **error)
 {
-    g_autoptr(EcModelFile) file = ec_teacher_copy_model(self->teacher);
+    g_autoptr(EffcodeModel) file = ec_teacher_copy_model(self->teacher);
     if (file == NULL)
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
                     "There is no model to save: nothing has been learned yet");
-    return file != NULL && ec_model_file_save(file, path, error);
+    return file != NULL && effcode_model_save(file, path, error);
 }
 
-EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inputs, guint rate,
+EcFilterBank *ec_audio_stream_load_filters(const EffcodeModel *file, guint n_inputs, guint rate,
                                            GError **error)
 {
-    const EcTensor *tensor = ec_model_file_get_tensor(
-        file, "filters", EC_SHAPE(EC_ANY_SIZE, n_inputs, EC_ANY_SIZE), error);
+    const EffcodeTensor *tensor = effcode_model_get_tensor(
+        file, "filters", EFFCODE_SHAPE(EFFCODE_ANY_SIZE, n_inputs, EFFCODE_ANY_SIZE), error);
     if (tensor == NULL)
         return NULL;
 
@@ -533,18 +533,18 @@ EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inpu
     const gsize n_taps = tensor->shape.sizes[2];
     gsize lead = 0;
     gsize learned_at = 0;
-    if (!ec_model_file_get_count(file, "lead", 0, n_taps - 1, &lead, error) ||
-        !ec_model_file_get_count(file, "rate", 1, EFFCODE_MAX_RATE, &learned_at, error))
+    if (!effcode_model_get_count(file, "lead", 0, n_taps - 1, &lead, error) ||
+        !effcode_model_get_count(file, "rate", 1, EFFCODE_MAX_RATE, &learned_at, error))
         return NULL;
     if (n_outputs > 2 * (gsize)EFFCODE_MAX_CHANNELS) {
-        ec_model_file_refuse(file, error, "is damaged: its filters have %zu outputs", n_outputs);
+        ec_model_refuse(file, error, "is damaged: its filters have %zu outputs", n_outputs);
         return NULL;
     }
     if (n_taps > 1 && learned_at != rate) {
-        ec_model_file_refuse(file, error,
-                             "does not fit: it was learned at %zu Hz, and this stream is at %u Hz. "
-                             "Resample the stream",
-                             learned_at, rate);
+        ec_model_refuse(file, error,
+                        "does not fit: it was learned at %zu Hz, and this stream is at %u Hz. "
+                        "Resample the stream",
+                        learned_at, rate);
         return NULL;
     }
     EcFilterBank *filters = ec_filter_bank_new(n_outputs, n_inputs, n_taps, lead);

@@ -21,7 +21,7 @@ typedef struct {
     gboolean has_model;             /* the learner starts from a model file */
     EcStage *stages[EC_MAX_STAGES]; /* in order; any may be NULL */
     /* Adds the owner's settings to a model file. May be NULL. */
-    void (*save)(gconstpointer owner, EcModelFile *file);
+    void (*save)(gconstpointer owner, EffcodeModel *file);
     /* Lets the owner copy what it shows of the learner, as EcLearnerClass.publish. May be NULL. */
     void (*publish)(gpointer owner);
     /* Shows the owner each lesson after the learner, on its thread, even with learning off. May be
@@ -49,9 +49,9 @@ void ec_audio_stream_free(EffcodeAudioStream *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EffcodeAudioStream, ec_audio_stream_free)
 
-void ec_audio_stream_store_filters(EcModelFile *file, const EcFilterBank *filters);
+void ec_audio_stream_store_filters(EffcodeModel *file, const EcFilterBank *filters);
 
 /* The filters in a file that a stream saved. Refuses those that do not have `n_inputs`, and those
  * of more than one tap that were learned at another rate. */
-EcFilterBank *ec_audio_stream_load_filters(const EcModelFile *file, guint n_inputs, guint rate,
+EcFilterBank *ec_audio_stream_load_filters(const EffcodeModel *file, guint n_inputs, guint rate,
                                            GError **error);

@@ -215,18 +215,18 @@ gboolean ec_teacher_has_model(const EcTeacher *self)
     return self->has_model;
 }
 
-EcModelFile *ec_teacher_copy_model(EcTeacher *self)
+EffcodeModel *ec_teacher_copy_model(EcTeacher *self)
 {
     const EcAudioStreamSetup *setup = &self->setup;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&self->model_lock);
     if (!self->has_model)
         return NULL;
 
-    EcModelFile *file = ec_model_file_new(setup->kind);
+    EffcodeModel *file = ec_model_new(setup->kind);
     g_autoptr(EcFilterBank) filters = setup->learner->class->get_filters(setup->learner);
-    ec_model_file_set_count(file, "rate", setup->input.rate);
-    ec_model_file_set_count(file, "channels", setup->input.n_channels);
-    ec_model_file_set_double(file, "memory", setup->params.memory);
+    ec_model_set_count(file, "rate", setup->input.rate);
+    ec_model_set_count(file, "channels", setup->input.n_channels);
+    ec_model_set_double(file, "memory", setup->params.memory);
     ec_audio_stream_store_filters(file, filters);
     if (setup->save != NULL)
         setup->save(setup->owner, file);

@@ -45,4 +45,4 @@ void ec_teacher_forget(EcTeacher *self);
 /* These two may run on any thread, beside the others. */
 gboolean ec_teacher_has_model(const EcTeacher *self);
 /* The model, between two lessons. NULL if there is none. */
-EcModelFile *ec_teacher_copy_model(EcTeacher *self);
+EffcodeModel *ec_teacher_copy_model(EcTeacher *self);

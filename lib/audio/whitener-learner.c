@@ -208,7 +208,7 @@ static EcFilterBank *get_filters(const EcLearner *learner)
 }
 
 /* The filters are the whole model, and the stream saves those. */
-static void save(G_GNUC_UNUSED const EcLearner *learner, G_GNUC_UNUSED EcModelFile *file)
+static void save(G_GNUC_UNUSED const EcLearner *learner, G_GNUC_UNUSED EffcodeModel *file)
 {
 }
 

@@ -63,36 +63,37 @@ static gboolean check_params(const EffcodeWhitenerParams *params, EffcodeAudioIn
 
 /* Model files */
 
-static void save_settings(gconstpointer owner, EcModelFile *file)
+static void save_settings(gconstpointer owner, EffcodeModel *file)
 {
     const EffcodeWhitenerParams *params = &((const EffcodeWhitener *)owner)->params;
 
-    ec_model_file_set_string(file, "method", effcode_whitener_method_name(params->method));
-    ec_model_file_set_double(file, "level", params->level);
-    ec_model_file_set_count(file, "seed", params->stream.seed);
+    ec_model_set_string(file, "method", effcode_whitener_method_name(params->method));
+    ec_model_set_double(file, "level", params->level);
+    ec_model_set_count(file, "seed", params->stream.seed);
 }
 
-static gboolean load_settings(const EcModelFile *file, EffcodeWhitenerParams *saved, GError **error)
+static gboolean load_settings(const EffcodeModel *file, EffcodeWhitenerParams *saved,
+                              GError **error)
 {
-    const char *method = ec_model_file_get_string(file, "method", error);
+    const char *method = effcode_model_get_string(file, "method", error);
     gsize seed = 0;
-    if (method == NULL || !ec_model_file_get_double(file, "level", &saved->level, error) ||
-        !ec_model_file_get_count(file, "seed", 0, G_MAXUINT32, &seed, error))
+    if (method == NULL || !effcode_model_get_double(file, "level", &saved->level, error) ||
+        !effcode_model_get_count(file, "seed", 0, G_MAXUINT32, &seed, error))
         return FALSE;
     if (!(saved->level > 0 && saved->level <= EFFCODE_MAX_LEVEL))
-        return ec_model_file_refuse(file, error, "is damaged: its level is %g", saved->level);
+        return ec_model_refuse(file, error, "is damaged: its level is %g", saved->level);
 
     saved->stream.seed = seed;
     for (saved->method = 0; effcode_whitener_method_name(saved->method) != NULL; saved->method++) {
         if (strcmp(method, effcode_whitener_method_name(saved->method)) == 0)
             return TRUE;
     }
-    return ec_model_file_refuse(file, error, "is damaged: \"method\" names no method");
+    return ec_model_refuse(file, error, "is damaged: \"method\" names no method");
 }
 
 /* Settings that were left at their defaults take the model's values. The others must fit it. */
 static gboolean adopt_settings(EffcodeWhitenerParams *params, const EffcodeWhitenerParams *saved,
-                               const EcModelFile *file, GError **error)
+                               const EffcodeModel *file, GError **error)
 {
     const EffcodeWhitenerParams defaults = effcode_whitener_defaults();
 
@@ -106,7 +107,7 @@ static gboolean adopt_settings(EffcodeWhitenerParams *params, const EffcodeWhite
         params->stream.seed = saved->stream.seed;
 
     if (params->method != saved->method || params->n_components != saved->n_components)
-        return ec_model_file_refuse(
+        return ec_model_refuse(
             file, error, "does not fit: it gives %u components by %s, and %u by %s are asked for",
             saved->n_components, effcode_whitener_method_name(saved->method), params->n_components,
             effcode_whitener_method_name(params->method));
@@ -117,7 +118,7 @@ static gboolean adopt_settings(EffcodeWhitenerParams *params, const EffcodeWhite
 static EcFilterBank *load_model(EffcodeWhitenerParams *params, EffcodeAudioInput input,
                                 GError **error)
 {
-    g_autoptr(EcModelFile) file = ec_model_file_load(params->model, KIND, error);
+    g_autoptr(EffcodeModel) file = effcode_model_load(params->model, KIND, error);
     EffcodeWhitenerParams saved = {0};
     if (file == NULL || !load_settings(file, &saved, error))
         return NULL;
@@ -126,7 +127,7 @@ static EcFilterBank *load_model(EffcodeWhitenerParams *params, EffcodeAudioInput
     if (filters == NULL)
         return NULL;
     if (filters->n_outputs > filters->n_inputs) {
-        ec_model_file_refuse(file, error, "is damaged: it has more components than channels");
+        ec_model_refuse(file, error, "is damaged: it has more components than channels");
         return NULL;
     }
     saved.n_components = filters->n_outputs;

@@ -1,1 +1,1 @@
-lib_sources += files('blas.c', 'error.c', 'matrix.c', 'matrix64.c', 'model-file.c', 'pages.c', 'workers.c')
+lib_sources += files('blas.c', 'error.c', 'matrix.c', 'matrix64.c', 'model.c', 'model-file.c', 'pages.c', 'workers.c')

@@ -78,7 +78,7 @@ static EcFilterBank *get_filters(const EcLearner *learner)
     return ec_filter_bank_new_identity(ec_count_outputs(solver->params.n_sources, n_mics), n_mics);
 }
 
-static void save(const EcLearner *learner, EcModelFile *file)
+static void save(const EcLearner *learner, EffcodeModel *file)
 {
     ec_solver_save(((const RoomLearner *)learner)->solver, file);
 }
@@ -99,7 +99,7 @@ static void free_learner(EcLearner *learner)
     g_free(learner);
 }
 
-static gboolean load(EcSolver *solver, const EcModelFile *file, GError **error)
+static gboolean load(EcSolver *solver, const EffcodeModel *file, GError **error)
 {
     g_autoptr(EcFilterBank) filters =
         ec_audio_stream_load_filters(file, solver->params.n_mics, solver->rate, error);

@@ -225,7 +225,7 @@ static EcFilterBank *get_filters(const EcLearner *learner)
     return ec_filter_bank_ref(((const LiveLearner *)learner)->filters);
 }
 
-static void save(const EcLearner *learner, EcModelFile *file)
+static void save(const EcLearner *learner, EffcodeModel *file)
 {
     ec_solver_save(((const LiveLearner *)learner)->solver, file);
 }

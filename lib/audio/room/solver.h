@@ -60,8 +60,8 @@ EcRefinement ec_solver_describe_refinement(const EcSolver *self);
 EffcodeSeparatorStatus ec_solver_get_status(const EcSolver *self);
 
 /* All but the filters, which the stream saves. */
-void ec_solver_save(const EcSolver *self, EcModelFile *file);
+void ec_solver_save(const EcSolver *self, EffcodeModel *file);
 
 /* For a new solver. `filters` are the file's, at the solver's rate. */
-gboolean ec_solver_load(EcSolver *self, const EcModelFile *file, const EcFilterBank *filters,
+gboolean ec_solver_load(EcSolver *self, const EffcodeModel *file, const EcFilterBank *filters,
                         GError **error);
