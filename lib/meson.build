@@ -22,6 +22,9 @@ subdir('transform')
 subdir('stats')
 subdir('linear')
 subdir('audio')
+subdir('video')
+subdir('vision')
+lib_sources += files('kinds.c')
 
 lib_internal = static_library(
   'effcode-internal',

@@ -8,6 +8,8 @@ subdir('transform')
 subdir('stats')
 subdir('linear')
 subdir('audio')
+subdir('video')
+subdir('vision')
 
 foreach name : lib_tests
   parts = name.split('/')

@@ -1,1 +1,3 @@
-lib_sources += files('blas.c', 'error.c', 'matrix.c', 'matrix64.c', 'model.c', 'model-file.c', 'pages.c', 'workers.c')
+lib_sources += files('blas.c', 'errand.c', 'error.c', 'pages.c', 'pool.c', 'workers.c')
+lib_sources += files('matrix.c', 'matrix64.c', 'random.c')
+lib_sources += files('model.c', 'model-file.c', 'setting.c')

@@ -124,3 +124,22 @@ void ec_workers_run(EcWorkers *self, EcTask task, gpointer job, gsize n_items)
         g_cond_wait(&self->finished, &self->lock);
     g_mutex_unlock(&self->lock);
 }
+
+typedef struct {
+    EcSpanTask task;
+    gpointer job;
+    gsize n_items;
+    gsize span;
+} Spans;
+
+static void do_span(gpointer job, gsize item, guint worker)
+{
+    const Spans *spans = job;
+    const gsize first = item * spans->span;
+    spans->task(spans->job, first, MIN(spans->span, spans->n_items - first), worker);
+}
+
+void ec_workers_run_spans(EcWorkers *self, EcSpanTask task, gpointer job, gsize n_items, gsize span)
+{
+    ec_workers_run(self, do_span, &(Spans){task, job, n_items, span}, (n_items + span - 1) / span);
+}

@@ -22,3 +22,10 @@ guint ec_workers_count(const EcWorkers *self);
 /* Calls `task` for each item below `n_items`, with subnormal floats flushed to zero, and returns
  * when all are done. One thread at a time may call it, and not from within a task. */
 void ec_workers_run(EcWorkers *self, EcTask task, gpointer job, gsize n_items);
+
+/* Does `count` neighbouring items from `first` on. */
+typedef void (*EcSpanTask)(gpointer job, gsize first, gsize count, guint worker);
+
+/* The same loop, in spans of `span` items. The last may be shorter. */
+void ec_workers_run_spans(EcWorkers *self, EcSpanTask task, gpointer job, gsize n_items,
+                          gsize span);

@@ -43,6 +43,28 @@ VEC_INLINE void vec_store(float *to, Vec v)
     memcpy(to, &v, sizeof v);
 }
 
+/* For the end of an array: the first `n` floats, or a whole vector if there are more. The other
+ * lanes load as zero. */
+VEC_INLINE Vec vec_load_some(const float *from, gsize n)
+{
+    if (n >= VEC_LANES)
+        return vec_load(from);
+    float lanes[VEC_LANES] = {0};
+    memcpy(lanes, from, n * sizeof(float));
+    return vec_load(lanes);
+}
+
+VEC_INLINE void vec_store_some(float *to, Vec v, gsize n)
+{
+    if (n >= VEC_LANES) {
+        vec_store(to, v);
+        return;
+    }
+    float lanes[VEC_LANES];
+    vec_store(lanes, v);
+    memcpy(to, lanes, n * sizeof(float));
+}
+
 VEC_INLINE Vec vec_all(float value)
 {
     return value - (Vec){0};

@@ -210,19 +210,33 @@ static void settle(EffcodeCovariance *self)
     self->done = self->end;
 }
 
-void effcode_covariance_feed(EffcodeCovariance *self, EffcodeMatrix samples)
+static void feed(EffcodeCovariance *self, EffcodeMatrix samples, gboolean in_rows)
 {
-    g_return_if_fail(samples.rows == self->history.rows);
+    g_return_if_fail((in_rows ? samples.columns : samples.rows) == self->history.rows);
 
-    for (gsize t = 0; t < samples.columns;) {
-        const gsize n = MIN(samples.columns - t, self->done + self->block - self->end);
-        effcode_matrix_copy(effcode_matrix_columns(self->history, self->end, n),
-                            effcode_matrix_columns(samples, t, n));
+    const gsize n_samples = in_rows ? samples.rows : samples.columns;
+    for (gsize t = 0; t < n_samples;) {
+        const gsize n = MIN(n_samples - t, self->done + self->block - self->end);
+        const EffcodeMatrix room = effcode_matrix_columns(self->history, self->end, n);
+        if (in_rows)
+            effcode_matrix_transpose(room, effcode_matrix_rows(samples, t, n));
+        else
+            effcode_matrix_copy(room, effcode_matrix_columns(samples, t, n));
         t += n;
         self->end += n;
         if (self->end == self->done + self->block)
             settle(self);
     }
+}
+
+void effcode_covariance_feed(EffcodeCovariance *self, EffcodeMatrix samples)
+{
+    feed(self, samples, FALSE);
+}
+
+void effcode_covariance_feed_rows(EffcodeCovariance *self, EffcodeMatrix samples)
+{
+    feed(self, samples, TRUE);
 }
 
 void effcode_covariance_skip(EffcodeCovariance *self, gsize n_samples)

@@ -60,6 +60,19 @@ void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to)
     }
 }
 
+void ec_multiply(EffcodeMatrix to, EffcodeMatrix a, EffcodeMatrix b, guint flags)
+{
+    static GMutex turn;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED =
+        openblas_get_parallel() == 0 ? g_mutex_locker_new(&turn) : NULL;
+    if (to.rows > 0 && to.columns > 0)
+        cblas_sgemm(CblasRowMajor, flags & EC_TRANSPOSE_A ? CblasTrans : CblasNoTrans,
+                    flags & EC_TRANSPOSE_B ? CblasTrans : CblasNoTrans, (int)to.rows,
+                    (int)to.columns, (int)(flags & EC_TRANSPOSE_A ? a.rows : a.columns), 1, a.data,
+                    (int)MAX(a.stride, 1), b.data, (int)MAX(b.stride, 1),
+                    flags & EC_ACCUMULATE ? 1 : 0, to.data, (int)to.stride);
+}
+
 void ec_subtract_means(EffcodeMatrix from, const double *means, EffcodeMatrix to)
 {
     for (gsize r = 0; r < from.rows; r++) {

@@ -12,6 +12,16 @@ void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
 /* to = weights from, for any number of columns. They do not overlap. */
 void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to);
 
+typedef enum {
+    EC_AS_THEY_ARE = 0,
+    EC_TRANSPOSE_A = 1,
+    EC_TRANSPOSE_B = 2,
+    EC_ACCUMULATE = 4, /* adds to `to` */
+} EcProductFlags;
+
+/* to = a b, always by OpenBLAS, which packs both: for products that are large on every side. */
+void ec_multiply(EffcodeMatrix to, EffcodeMatrix a, EffcodeMatrix b, guint flags);
+
 /* Each row of `to` is that of `from` less its element of `means`. They do not overlap. */
 void ec_subtract_means(EffcodeMatrix from, const double *means, EffcodeMatrix to);
 

@@ -11,7 +11,8 @@
 #include "kernels/rows.h"
 
 struct EcFft {
-    gsize size;
+    gsize rows; /* 1 for a signal */
+    gsize size; /* of a row */
     fftwf_plan forward;
     fftwf_plan inverse;
     float complex *turns; /* [size / 4 + 1]: -i exp(-2 pi i k / size); NULL if complex */
@@ -56,26 +57,28 @@ static float complex *new_turns(gsize size)
     return turns;
 }
 
-static EcFft *plan(gsize size, gboolean is_complex)
+static EcFft *plan(gsize rows, gsize size, gboolean is_complex)
 {
     /* Measured plans take 200 ms each, gain little, and round differently from run to run. These
      * never touch the arrays. */
     const unsigned effort = FFTW_ESTIMATE;
     const int n = (int)(is_complex ? size : size / 2);
-    fftwf_complex *signal = g_aligned_alloc(size, sizeof(fftwf_complex), EC_ALIGNMENT);
-    fftwf_complex *spectrum = g_aligned_alloc(size, sizeof(fftwf_complex), EC_ALIGNMENT);
+    fftwf_complex *signal = g_aligned_alloc(rows * size, sizeof(fftwf_complex), EC_ALIGNMENT);
+    fftwf_complex *spectrum = g_aligned_alloc(rows * size, sizeof(fftwf_complex), EC_ALIGNMENT);
     EcFft *self = g_new(EcFft, 1);
 
-    *self = (EcFft){.size = size,
-                    .forward = fftwf_plan_dft_1d(n, signal, spectrum, FFTW_FORWARD, effort),
-                    .inverse = fftwf_plan_dft_1d(n, spectrum, signal, FFTW_BACKWARD, effort),
-                    .turns = is_complex ? NULL : new_turns(size)};
+    *self =
+        (EcFft){.rows = rows,
+                .size = size,
+                .forward = fftwf_plan_dft_2d((int)rows, n, signal, spectrum, FFTW_FORWARD, effort),
+                .inverse = fftwf_plan_dft_2d((int)rows, n, spectrum, signal, FFTW_BACKWARD, effort),
+                .turns = is_complex ? NULL : new_turns(size)};
     g_aligned_free(signal);
     g_aligned_free(spectrum);
     return self;
 }
 
-static const EcFft *get(gsize size, gboolean is_complex)
+static const EcFft *get(gsize rows, gsize size, gboolean is_complex)
 {
     static GMutex lock;
     static const EcFft *planned;
@@ -84,10 +87,10 @@ static const EcFft *get(gsize size, gboolean is_complex)
     if (planned == NULL)
         fftwf_make_planner_thread_safe(); /* other libraries in the process may plan too */
     for (const EcFft *fft = planned; fft != NULL; fft = fft->next) {
-        if (fft->size == size && (fft->turns == NULL) == is_complex)
+        if (fft->rows == rows && fft->size == size && (fft->turns == NULL) == is_complex)
             return fft;
     }
-    EcFft *fft = plan(size, is_complex);
+    EcFft *fft = plan(rows, size, is_complex);
     fft->next = planned;
     planned = fft;
     return fft;
@@ -95,12 +98,17 @@ static const EcFft *get(gsize size, gboolean is_complex)
 
 const EcFft *ec_fft_get(gsize size)
 {
-    return get(size, FALSE);
+    return get(1, size, FALSE);
 }
 
 const EcFft *ec_fft_get_complex(gsize size)
 {
-    return get(size, TRUE);
+    return get(1, size, TRUE);
+}
+
+const EcFft *ec_fft_get_plane(gsize rows, gsize columns)
+{
+    return get(rows, columns, TRUE);
 }
 
 void ec_fft_forward(const EcFft *self, const float *signal, float *spectrum)

@@ -19,6 +19,16 @@ const EcFft *ec_fft_get(gsize size);
 /* The plans for a complex signal. It and its spectrum are both [size][re, im]. */
 const EcFft *ec_fft_get_complex(gsize size);
 
+/* The plans for a complex image. It and its spectrum are both [rows][columns][re, im], and `size`
+ * is their product. */
+const EcFft *ec_fft_get_plane(gsize rows, gsize columns);
+
+/* Cycles a sample at an index of a complex spectrum: from 0 up, and from the middle on negative. */
+static inline double ec_fft_frequency(gsize index, gsize size)
+{
+    return (double)index / (double)size - (2 * index >= size && index > 0);
+}
+
 /* `signal` is [size] and `spectrum` is [size / 2 + 1][re, im]; both are aligned as by
  * ec_floats_new(). Neither transform scales, so the two in turn multiply by `size`. The inverse
  * destroys `spectrum`. */

@@ -2,7 +2,7 @@ support_includes = include_directories('..')
 support_dep = declare_dependency(
   link_with: static_library(
     'support',
-    files('matrices.c', 'files.c', 'scenes.c', 'scores.c', 'streams.c'),
+    files('matrices.c', 'files.c', 'films.c', 'scenes.c', 'scores.c', 'streams.c'),
     include_directories: support_includes,
     dependencies: effcode_internal_dep,
   ),

@@ -1,6 +1,7 @@
 #include "support/scenes.h"
 
 #include <complex.h>
+#include <effcode/random.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,12 +10,6 @@
 #define TALKER_RMS 0.05
 #define MAX_HARMONICS 24
 #define DIRECT_TAPS 32 /* filters up to this long are applied without transforms */
-
-static double gaussian(GRand *rand)
-{
-    const double radius = sqrt(-2 * log(1 - g_rand_double(rand)));
-    return radius * cos(2 * G_PI * g_rand_double(rand));
-}
 
 static void scale_to_energy(float *samples, gsize n, double energy)
 {
@@ -31,7 +26,7 @@ EffcodeMatrix test_noise(guint n_channels, gsize n_frames, double rms, guint32 s
     const EffcodeMatrix noise = effcode_matrix_new(n_channels, n_frames);
     for (guint channel = 0; channel < n_channels; channel++) {
         for (gsize t = 0; t < n_frames; t++)
-            effcode_matrix_row(noise, channel)[t] = (float)(rms * gaussian(rand));
+            effcode_matrix_row(noise, channel)[t] = (float)(rms * effcode_random_normal(rand));
     }
     return noise;
 }
@@ -114,7 +109,8 @@ EcFilterBank *test_room_mix(guint n_mics, guint n_sources, guint rate, double rt
             float *taps = ec_filter_bank_taps(mix, mic, source);
             taps[step * (2 * source * mic + (n_sources - 1) * (n_mics - 1 - mic))] = 1;
             for (gsize k = 0; k < n_tail; k++)
-                taps[onset + k] = (float)(gaussian(rand) * pow(1e-3, (double)k / (double)n_tail));
+                taps[onset + k] =
+                    (float)(effcode_random_normal(rand) * pow(1e-3, (double)k / (double)n_tail));
             scale_to_energy(taps + onset, n_tail, 0.25);
         }
     }

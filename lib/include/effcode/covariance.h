@@ -36,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EffcodeCovariance, effcode_covariance_free)
 /* Takes [n_dimensions, n], oldest first. */
 EFFCODE_API void effcode_covariance_feed(EffcodeCovariance *self, EffcodeMatrix samples);
 
+/* The same for [n, n_dimensions]. */
+EFFCODE_API void effcode_covariance_feed_rows(EffcodeCovariance *self, EffcodeMatrix samples);
+
 /* Marks a gap, across which no lag reaches. What came before ages by `n_samples`, which may be 0.
  */
 EFFCODE_API void effcode_covariance_skip(EffcodeCovariance *self, gsize n_samples);

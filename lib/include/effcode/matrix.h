@@ -25,6 +25,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EffcodeMatrix, effcode_matrix_clear)
 /* Copies between two matrices of one shape that do not overlap. */
 EFFCODE_API void effcode_matrix_copy(EffcodeMatrix to, EffcodeMatrix from);
 
+/* The same, where `to` has a row for each column of `from`. */
+EFFCODE_API void effcode_matrix_transpose(EffcodeMatrix to, EffcodeMatrix from);
+
 static inline float *effcode_matrix_row(EffcodeMatrix matrix, gsize row)
 {
     return matrix.data + row * matrix.stride;

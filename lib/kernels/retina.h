@@ -1,0 +1,22 @@
+/* The steps of video whitening that go pixel by pixel. Any length and alignment will do. */
+#pragma once
+
+#include "kernels/cpu.h"
+
+typedef struct {
+    float still_gain; /* what a steady signal keeps */
+    float fading;     /* the share of a change that the memory takes in each frame */
+    float noise;      /* changes of this size are halved, and smaller ones vanish */
+} EcAdaptation;
+
+typedef struct {
+    /* With d = signal - memory, signal becomes still_gain signal + (1 - still_gain) d^3 / (d^2 +
+     * noise^2), and memory moves by fading d. `noise` is above 0. */
+    void (*adapt)(float *signal, float *memory, EcAdaptation adaptation, gsize n);
+    /* signal /= sqrt(1 + power * weight) */
+    void (*divide)(float *signal, const float *power, float weight, gsize n);
+    /* to = from^2 */
+    void (*square)(float *to, const float *from, gsize n);
+} EcRetinaKernels;
+
+EC_DECLARE_KERNELS(EcRetinaKernels, ec_retina_kernels)

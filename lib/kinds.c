@@ -1,0 +1,11 @@
+#include "kinds.h"
+
+static const EffcodeLayerKind *const kinds[] = {
+    &ec_video_whitener_kind,
+    NULL,
+};
+
+const EffcodeLayerKind *const *effcode_layer_kinds(void)
+{
+    return kinds;
+}

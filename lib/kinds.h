@@ -1,0 +1,6 @@
+/* Every kind of layer. Each is defined beside its mathematics. */
+#pragma once
+
+#include <effcode/layer.h>
+
+extern const EffcodeLayerKind ec_video_whitener_kind;

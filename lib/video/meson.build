@@ -1,0 +1,2 @@
+lib_sources += files('continuity.c', 'feature.c', 'frame.c', 'picture.c')
+lib_sources += files('layer.c', 'layer-input.c', 'layer-params.c')

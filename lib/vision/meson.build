@@ -1,0 +1,2 @@
+lib_sources += files('patches.c', 'resample.c', 'wide-filter.c')
+lib_sources += files('equaliser.c', 'noise-floor.c', 'whitener.c', 'whitening-kernels.c')
