@@ -66,23 +66,27 @@ VEC_INLINE void mix_lanes(float *to, const EcMixTerm *terms, gsize n_terms, gsiz
     store_lanes(to + t, sum, n_lanes);
 }
 
+/* Several sums at once, as each addition has to wait for the one before. */
+#define MOST_SUMS 8
+
+VEC_INLINE void mix_vectors(float *to, const EcMixTerm *terms, gsize n_terms, gsize t, gsize n_vecs)
+{
+    Vec sums[MOST_SUMS] = {0};
+    for (gsize i = 0; i < n_terms; i++) {
+        for (gsize v = 0; v < n_vecs; v++)
+            sums[v] += terms[i].gain * vec_load(terms[i].signal + t + v * VEC_LANES);
+    }
+    for (gsize v = 0; v < n_vecs; v++)
+        vec_store(to + t + v * VEC_LANES, sums[v]);
+}
+
 static void mix(float *to, const EcMixTerm *terms, gsize n_terms, gsize n)
 {
-    /* Several sums at once, as each addition has to wait for the one before. */
-    enum {
-        N_VECS = 4,
-        WIDTH = N_VECS * VEC_LANES
-    };
     gsize t = 0;
-    for (; t + WIDTH <= n; t += WIDTH) {
-        Vec sums[N_VECS] = {0};
-        for (gsize i = 0; i < n_terms; i++) {
-            for (gsize v = 0; v < N_VECS; v++)
-                sums[v] += terms[i].gain * vec_load(terms[i].signal + t + v * VEC_LANES);
-        }
-        for (gsize v = 0; v < N_VECS; v++)
-            vec_store(to + t + v * VEC_LANES, sums[v]);
-    }
+    for (; t + MOST_SUMS * VEC_LANES <= n; t += MOST_SUMS * VEC_LANES)
+        mix_vectors(to, terms, n_terms, t, MOST_SUMS);
+    for (; t + 2 * VEC_LANES <= n; t += 2 * VEC_LANES)
+        mix_vectors(to, terms, n_terms, t, 2);
     for (; t + VEC_LANES <= n; t += VEC_LANES)
         mix_lanes(to, terms, n_terms, t, VEC_LANES);
     if (t < n)

@@ -3,6 +3,6 @@
 
 #include <effcode/matrix.h>
 
-/* Its standard deviation, from the median size of Immerkaer's mask, which is blind to edges along
- * the axes and to smooth shading. 0 for an image under 3 by 3. */
+/* Its standard deviation. Texture, which is stronger at coarser scales, does not count. It is 0 for
+ * an image under 6 by 6. */
 double ec_measure_noise_floor(EffcodeMatrix image);

@@ -20,6 +20,8 @@
  * Anything stronger is the scene. */
 #define LEAST_NOISE (0.5 / 255)
 #define MOST_NOISE (10.0 / 255)
+/* Noise that compression has smoothed passes for texture, so the gain is limited in any case. */
+#define FAINTEST (2.0 / 255)
 #define NOISE_HEADROOM 3.0 /* the gain raises the noise to at most 1 / this */
 
 /* With these the gain grows as the square root of frequency, over the top four octaves. */
@@ -240,16 +242,19 @@ static void respond(Whitener *self, double noise, double retention)
     const EffcodeVideoWhitenerParams *params = get_params(self);
     const double floor = NOISE_HEADROOM * noise * (params->temporal ? PASSED_NOISE : 1);
     self->adaptation_noise = (float)(TRUSTED_CHANGE * noise);
-    double power = run_step(self, adapt_rows);
-    if (params->normalize)
-        power = normalise_contrast(self, fmax(LEAST_CONTRAST * sqrt(power), 2 * floor));
-
+    const double power = run_step(self, adapt_rows);
     const double usual =
         fmax(add_to_average(&self->power, power, retention), power / MOST_VARIANCE);
-    self->gain = (float)(1 / fmax(sqrt(usual), floor));
+    double kept = 1; /* the share of the amplitude that normalising leaves */
+    if (params->normalize && power > 0)
+        kept =
+            sqrt(normalise_contrast(self, fmax(LEAST_CONTRAST * sqrt(power), 1.5 * floor)) / power);
+
+    self->gain = (float)(1 / fmax(kept * fmax(sqrt(usual), FAINTEST), floor));
     ec_workers_run_spans(self->layer.workers, amplify_rows, self, self->image.rows, ROWS_AT_A_TIME);
     if (params->equalize)
-        ec_equaliser_observe(&self->equaliser, self->image, retention, sqrt(usual) * self->gain);
+        ec_equaliser_observe(&self->equaliser, self->image, retention,
+                             kept * sqrt(usual) * self->gain);
     ec_workers_run_spans(self->layer.workers, show_rows, self, self->image.rows, ROWS_AT_A_TIME);
 }
 
