@@ -44,6 +44,50 @@ void ec_add_scaled(EffcodeMatrix64 to, double factor, EffcodeMatrix64 from)
         cblas_daxpy((int)to.columns, factor, &EC_AT(from, r, 0), 1, &EC_AT(to, r, 0), 1);
 }
 
+double ec_trace(EffcodeMatrix64 square)
+{
+    double sum = 0;
+    for (gsize i = 0; i < square.rows; i++)
+        sum += EC_AT(square, i, i);
+    return sum;
+}
+
+void ec_add_to_diagonal(EffcodeMatrix64 square, double value)
+{
+    for (gsize i = 0; i < square.rows; i++)
+        EC_AT(square, i, i) += value;
+}
+
+void ec_add_outer(EffcodeMatrix64 square, double factor, const double *vector)
+{
+    for (gsize r = 0; r < square.rows; r++)
+        cblas_daxpy((int)square.columns, factor * vector[r], vector, 1, &EC_AT(square, r, 0), 1);
+}
+
+EffcodeMatrix64 ec_covariance_of_rows(EffcodeMatrix64 rows, const double *weights)
+{
+    g_auto(EffcodeMatrix64) shares = effcode_matrix64_new(1, rows.rows);
+    double total = 0;
+    for (gsize r = 0; r < rows.rows; r++)
+        total += shares.data[r] = weights != NULL ? weights[r] : 1;
+    ec_scale(shares, total > 0 ? 1 / total : 0);
+
+    g_auto(EffcodeMatrix64) mean = ec_product(shares, rows);
+    g_auto(EffcodeMatrix64) spread = ec_transposed(rows);
+    for (gsize d = 0; d < spread.rows; d++)
+        for (gsize r = 0; r < spread.columns; r++)
+            EC_AT(spread, d, r) = (EC_AT(spread, d, r) - mean.data[d]) * sqrt(shares.data[r]);
+    return ec_product_transposed(spread, spread);
+}
+
+void ec_fix_signs(EffcodeMatrix64 matrix)
+{
+    for (gsize r = 0; r < matrix.rows; r++) {
+        if (EC_AT(matrix, r, cblas_idamax((int)matrix.columns, &EC_AT(matrix, r, 0), 1)) < 0)
+            ec_scale(effcode_matrix64_rows(matrix, r, 1), -1);
+    }
+}
+
 void ec_normalise_rows(EffcodeMatrix64 matrix)
 {
     for (gsize r = 0; r < matrix.rows; r++) {
@@ -173,10 +217,36 @@ EffcodeMatrix64 ec_eigenvectors(EffcodeMatrix64 symmetric, double *values)
                                                    (int)vectors.stride, values) == 0;
     if (!solved)
         ec_replace(&vectors, effcode_matrix64_new(n, n));
-    for (gsize r = 0; r < n; r++) {
+    for (gsize r = 0; r < n; r++)
         values[r] = solved ? -values[r] : 0;
-        if (EC_AT(vectors, r, cblas_idamax((int)n, &EC_AT(vectors, r, 0), 1)) < 0)
-            ec_scale(effcode_matrix64_rows(vectors, r, 1), -1);
-    }
+    ec_fix_signs(vectors);
     return vectors;
+}
+
+gboolean ec_solve_definite(EffcodeMatrix64 a, EffcodeMatrix64 b, double floor,
+                           EffcodeMatrix64 vectors, double *values)
+{
+    const int n = (int)a.rows, n_wanted = (int)vectors.rows;
+    g_autofree double *all_values = g_new(double, a.rows);
+    g_autofree lapack_int *support = g_new(lapack_int, 2 * a.rows);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    double least = 0; /* 1 / |b^-1|, as b's own norm is given as 1 */
+    lapack_int n_found = 0;
+
+    if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', n, b.data, (int)b.stride) != 0 ||
+        LAPACKE_dpocon(LAPACK_COL_MAJOR, 'L', n, b.data, (int)b.stride, 1, &least) != 0 ||
+        least <= floor)
+        return FALSE;
+    ec_scale(a, -1); /* LAPACK puts the smallest first */
+    if (LAPACKE_dsygst(LAPACK_COL_MAJOR, 1, 'L', n, a.data, (int)a.stride, b.data, (int)b.stride) !=
+            0 ||
+        LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'L', n, a.data, (int)a.stride, 0, 0, 1, n_wanted,
+                       0, &n_found, all_values, vectors.data, (int)vectors.stride, support) != 0 ||
+        n_found != n_wanted)
+        return FALSE;
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n_wanted, 1,
+                b.data, (int)b.stride, vectors.data, (int)vectors.stride);
+    for (gsize i = 0; i < vectors.rows; i++)
+        values[i] = -all_values[i];
+    return TRUE;
 }

@@ -19,6 +19,18 @@ double ec_inner(EffcodeMatrix64 a, EffcodeMatrix64 b);
 void ec_scale(EffcodeMatrix64 matrix, double factor);
 void ec_add_scaled(EffcodeMatrix64 to, double factor, EffcodeMatrix64 from);
 
+double ec_trace(EffcodeMatrix64 square);
+void ec_add_to_diagonal(EffcodeMatrix64 square, double value);
+
+/* square += factor * vector vector^T */
+void ec_add_outer(EffcodeMatrix64 square, double factor, const double *vector);
+
+/* The covariance of the rows about their mean. `weights` has one for each, or is NULL. */
+EffcodeMatrix64 ec_covariance_of_rows(EffcodeMatrix64 rows, const double *weights);
+
+/* Negates each row whose largest element is negative. */
+void ec_fix_signs(EffcodeMatrix64 matrix);
+
 /* Gives each row that is not zero unit length. */
 void ec_normalise_rows(EffcodeMatrix64 matrix);
 
@@ -46,3 +58,9 @@ EffcodeMatrix64 ec_orthonormalised(EffcodeMatrix64 matrix);
 /* The eigenvectors as rows, each with its largest element positive, and their `values`, the largest
  * first. All are zero if the matrix is not finite. */
 EffcodeMatrix64 ec_eigenvectors(EffcodeMatrix64 symmetric, double *values);
+
+/* The first `vectors.rows` solutions of a w = value b w, the largest first, with w^T b w = 1. It
+ * overwrites `a` and `b`. It fails unless every eigenvalue of `b` is above `floor`, and may fail if
+ * one is within a factor of sqrt(size) of that. */
+gboolean ec_solve_definite(EffcodeMatrix64 a, EffcodeMatrix64 b, double floor,
+                           EffcodeMatrix64 vectors, double *values);

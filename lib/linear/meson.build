@@ -6,5 +6,7 @@ lib_sources += files(
   'joint-diagonalisation.c',
   'likelihood.c',
   'matching.c',
+  'oriented.c',
+  'projection.c',
   'whitening.c',
 )

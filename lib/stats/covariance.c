@@ -91,7 +91,7 @@ EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params,
                                  .scatter = effcode_matrix64_new(n_dimensions, n_dimensions)};
     /* With room for the longest lag twice, each sample is moved at most once. */
     self->history = effcode_matrix_new(n_dimensions, 2 * self->max_lag + self->block);
-    for (gsize side = 0; side < 2; side++)
+    for (gsize side = 0; side < (self->max_lag > 0 ? 2 : 1); side++)
         self->centred[side] = effcode_matrix_new(n_dimensions, self->block);
     self->block_means = effcode_matrix64_new(2, n_dimensions);
     return self;

@@ -1,1 +1,2 @@
 lib_tests += ['linear/assignment', 'linear/diagonalisation', 'linear/ica', 'linear/whitening']
+lib_tests += ['linear/oriented']

@@ -26,6 +26,14 @@ typedef struct {
 /* Only the symmetric part of `a` counts. `b` is the whitening of B by EFFCODE_WHITENING_PCA, whose
  * params decide the rank; it can serve many an A. If `a` is not finite, all is zero. */
 EFFCODE_API EffcodeEigen effcode_eigen_solve(EffcodeMatrix64 a, const EffcodeWhitening *b);
+
+/* Only the first `n_wanted` filters, or as many as B's rank, for symmetric A and B. The rank is
+ * judged with each dimension scaled to unit variance, so units do not matter. At full rank B is
+ * whitened by its Cholesky factor, which is several times faster. If either is not finite, there
+ * are no filters. */
+EFFCODE_API EffcodeEigen effcode_eigen_solve_first(EffcodeMatrix64 a, EffcodeMatrix64 b,
+                                                   gsize n_wanted);
+
 EFFCODE_API void effcode_eigen_clear(EffcodeEigen *eigen);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EffcodeEigen, effcode_eigen_clear)
