@@ -60,6 +60,14 @@ void ec_learning_install_properties(GObjectClass *class, EcLearningSettings defa
     g_object_class_install_properties(class, N_PROPERTIES, specs);
 }
 
+GParamSpec *ec_latency_property_new(double most, double usual)
+{
+    return g_param_spec_double("latency", "Latency",
+                               "Milliseconds of look-ahead (-1: short for a live source or a pipe, "
+                               "whatever works best for a file)",
+                               -1, most, usual, EC_PARAM_WHILE_STOPPED);
+}
+
 void ec_learning_init(EcLearning *self, EcLearningSettings defaults)
 {
     *self = (EcLearning){

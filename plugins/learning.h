@@ -50,6 +50,9 @@ void ec_learning_install_properties(GObjectClass *class, EcLearningSettings defa
 void ec_learning_init(EcLearning *self, EcLearningSettings defaults);
 void ec_learning_clear(EcLearning *self);
 
+/* `latency`, in ms, which the element installs and keeps by itself. */
+GParamSpec *ec_latency_property_new(double most, double usual);
+
 /* Call these with the object lock held, for an `id` below EC_LEARNING_N_PROPERTIES. */
 void ec_learning_set_property(EcLearning *self, guint id, const GValue *value);
 void ec_learning_get_property(const EcLearning *self, guint id, GValue *value);

@@ -1,6 +1,7 @@
 #include <effcode/runtime.h>
 
 #include "audio/elements.h"
+#include "video/elements.h"
 
 #define PACKAGE "effcode"
 
@@ -11,7 +12,8 @@ static gboolean register_elements(GstPlugin *plugin)
     GST_DEBUG_CATEGORY_INIT(ec_debug, PACKAGE, 0, "effcode's elements");
     GST_CAT_INFO(ec_debug, "using %s kernels", effcode_kernel_level());
     effcode_limit_blas_threads();
-    return GST_ELEMENT_REGISTER(audioseparate, plugin) && GST_ELEMENT_REGISTER(audiowhiten, plugin);
+    return GST_ELEMENT_REGISTER(audioseparate, plugin) &&
+           GST_ELEMENT_REGISTER(audiowhiten, plugin) && ec_register_video_elements(plugin);
 }
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, effcode,

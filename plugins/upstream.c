@@ -37,3 +37,38 @@ gboolean ec_upstream_is_a_file(GstPad *pad)
     const gint64 n_bytes = get_length(pad, GST_FORMAT_BYTES);
     return n_bytes > 0 ? n_bytes < ENDLESS_BYTES : get_length(pad, GST_FORMAT_TIME) > 0;
 }
+
+gboolean ec_event_ends_the_signal(GstEvent *event, GstPad *pad, const GstSegment *segment)
+{
+    g_autoptr(GstCaps) current = NULL;
+    GstCaps *caps = NULL;
+    const GstSegment *next = NULL;
+
+    switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_CAPS:
+        gst_event_parse_caps(event, &caps);
+        current = gst_pad_get_current_caps(pad);
+        return current == NULL || !gst_caps_is_equal(caps, current);
+    case GST_EVENT_SEGMENT:
+        gst_event_parse_segment(event, &next);
+        return !gst_segment_is_equal(next, segment);
+    case GST_EVENT_EOS:
+    case GST_EVENT_GAP:
+    case GST_EVENT_SEGMENT_DONE:
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_STREAM_GROUP_DONE:
+        return TRUE;
+    default:
+        return FALSE;
+    }
+}
+
+void ec_query_add_latency(GstQuery *query, GstClockTime latency)
+{
+    gboolean live = FALSE;
+    GstClockTime least = 0;
+    GstClockTime most = 0;
+    gst_query_parse_latency(query, &live, &least, &most);
+    gst_query_set_latency(query, live, least + latency,
+                          GST_CLOCK_TIME_IS_VALID(most) ? most + latency : most);
+}

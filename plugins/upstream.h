@@ -9,3 +9,9 @@ gboolean ec_upstream_is_a_file(GstPad *pad);
 
 /* Whether data comes to this sink pad at the pace of a clock, and so must not be kept waiting. */
 gboolean ec_upstream_is_live(GstPad *pad);
+
+/* Whether what is held back must go out before this event. `segment` is the pad's so far. */
+gboolean ec_event_ends_the_signal(GstEvent *event, GstPad *pad, const GstSegment *segment);
+
+/* Adds an element's own latency to upstream's answer. */
+void ec_query_add_latency(GstQuery *query, GstClockTime latency);

@@ -6,6 +6,7 @@
 #include "audio/format.h"
 #include "audio/meter.h"
 #include "audio/timeline.h"
+#include "messages.h"
 #include "upstream.h"
 
 GST_DEBUG_CATEGORY_EXTERN(ec_debug);
@@ -265,12 +266,8 @@ static void announce_latency(EcAudioFilter *self)
     if (!changed)
         return;
 
-    /* gst-launch shows only the debug text of such a message. */
-    g_autofree char *text = g_strdup_printf(
-        "Holding back up to %.3f s of audio. A branch beside this one needs a queue as long",
-        (double)held_back / GST_SECOND);
-    GST_ELEMENT_INFO_WITH_DETAILS(self, CORE, CLOCK, ("%s", text), ("%s", text),
-                                  ("latency", G_TYPE_UINT64, held_back, NULL));
+    g_autofree char *amount = g_strdup_printf("%.3f s of audio", (double)held_back / GST_SECOND);
+    ec_post_holding(GST_ELEMENT(self), amount, held_back);
     gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
 }
 
@@ -416,32 +413,6 @@ static gboolean propose_allocation(G_GNUC_UNUSED GstBaseTransform *base,
 
 /* Events and queries */
 
-/* Whether what is held back must go out before this event. */
-static gboolean ends_the_signal(GstBaseTransform *base, GstEvent *event)
-{
-    g_autoptr(GstCaps) current = NULL;
-    GstCaps *caps = NULL;
-    const GstSegment *segment = NULL;
-
-    switch (GST_EVENT_TYPE(event)) {
-    case GST_EVENT_CAPS:
-        gst_event_parse_caps(event, &caps);
-        current = gst_pad_get_current_caps(base->sinkpad);
-        return current == NULL || !gst_caps_is_equal(caps, current);
-    case GST_EVENT_SEGMENT:
-        gst_event_parse_segment(event, &segment);
-        return !gst_segment_is_equal(segment, &base->segment);
-    case GST_EVENT_EOS:
-    case GST_EVENT_GAP:
-    case GST_EVENT_SEGMENT_DONE:
-    case GST_EVENT_STREAM_START:
-    case GST_EVENT_STREAM_GROUP_DONE:
-        return TRUE;
-    default:
-        return FALSE;
-    }
-}
-
 static gboolean is_refused(EcAudioFilter *self)
 {
     const EcAudioFilterClass *class = EC_AUDIO_FILTER_GET_CLASS(self);
@@ -459,7 +430,9 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
     EcAudioFilterPrivate *priv = get_private(self);
     const GstEventType type = GST_EVENT_TYPE(event);
     const gboolean is_final = type == GST_EVENT_EOS || type == GST_EVENT_STREAM_GROUP_DONE;
-    const GstFlowReturn flow = ends_the_signal(base, event) ? drain(self, is_final) : GST_FLOW_OK;
+    const GstFlowReturn flow = ec_event_ends_the_signal(event, base->sinkpad, &base->segment)
+                                   ? drain(self, is_final)
+                                   : GST_FLOW_OK;
 
     /* No later buffer is left to carry a failure upstream. */
     if (type == GST_EVENT_EOS && flow <= GST_FLOW_NOT_NEGOTIATED)
@@ -494,15 +467,9 @@ static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuer
         return FALSE;
 
     if (direction == GST_PAD_SRC && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
-        gboolean live = FALSE;
-        GstClockTime least = 0;
-        GstClockTime most = 0;
         GST_OBJECT_LOCK(base);
-        const GstClockTime held_back = get_private(base)->held_back;
+        ec_query_add_latency(query, get_private(base)->held_back);
         GST_OBJECT_UNLOCK(base);
-        gst_query_parse_latency(query, &live, &least, &most);
-        gst_query_set_latency(query, live, least + held_back,
-                              GST_CLOCK_TIME_IS_VALID(most) ? most + held_back : most);
     }
     return TRUE;
 }
@@ -590,11 +557,7 @@ static void ec_audio_filter_class_init(EcAudioFilterClass *class)
     ec_learning_install_properties(object, get_defaults());
     g_object_class_install_property(
         object, PROP_LATENCY,
-        g_param_spec_double("latency", "Latency",
-                            "Milliseconds of look-ahead (-1: short for a live source or a pipe, "
-                            "whatever works best for a file)",
-                            EFFCODE_LATENCY_AUTO, EFFCODE_MAX_LATENCY,
-                            effcode_audio_params_defaults().latency, EC_PARAM_WHILE_STOPPED));
+        ec_latency_property_new(EFFCODE_MAX_LATENCY, effcode_audio_params_defaults().latency));
 
     add_pad_template(GST_ELEMENT_CLASS(class), "sink", GST_PAD_SINK);
     add_pad_template(GST_ELEMENT_CLASS(class), "src", GST_PAD_SRC);

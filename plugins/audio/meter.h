@@ -22,13 +22,3 @@ GstStructure *ec_meter_take(EcMeter *self, const char *name, guint n_channels, g
 
 /* Silence gives -350. */
 double ec_to_decibels(double power);
-
-/* Values that hold a GValueArray, which every language binding can read. */
-GValue ec_array_new(void);
-GValue ec_array_new_of_numbers(const double *numbers, guint count);
-/* Appends `item`, and unsets it. */
-void ec_array_take(GValue *array, GValue item);
-
-/* Sets a field to such an array of doubles. */
-void ec_structure_set_numbers(GstStructure *structure, const char *field, const double *numbers,
-                              guint count);

@@ -9,6 +9,7 @@
 #include "audio/elements.h"
 #include "audio/filter.h"
 #include "audio/meter.h"
+#include "messages.h"
 
 G_DECLARE_FINAL_TYPE(GstAudioSeparate, gst_audio_separate, GST, AUDIO_SEPARATE, EcAudioFilter)
 

@@ -1,0 +1,20 @@
+/* Every video element. A filter or an analyser is one row here; docs/video.md has what they share.
+ *
+ *     gst-launch-1.0 videotestsrc ! videowhiten ! videoconvert ! autovideosink */
+#include "video/elements.h"
+
+#include "video/layer-element.h"
+#include "video/meta.h"
+
+static const EcLayerElementInfo layers[] = {
+    {"videowhiten", "whiten", .title = "Video whitener", .is_light = TRUE},
+};
+
+gboolean ec_register_video_elements(GstPlugin *plugin)
+{
+    ec_meta_register();
+    gboolean registered = TRUE;
+    for (gsize i = 0; i < G_N_ELEMENTS(layers); i++)
+        registered &= ec_layer_element_register(plugin, &layers[i]);
+    return registered;
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <gst/gst.h>
+
+gboolean ec_register_video_elements(GstPlugin *plugin);
