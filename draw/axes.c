@@ -72,6 +72,34 @@ GArray *ec_ticks_linear(double low, double high, guint max_steps)
     return even_ticks(low, high, round_up((high - low) / MAX(max_steps, 1)), label_number);
 }
 
+static void label_power(EcTick *tick, double exponent)
+{
+    static const char *const raised[] = {"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+    const int size = (int)fmin(fabs(exponent), 99);
+    if (size <= 2)
+        label_number(tick, pow(10, exponent));
+    else
+        g_snprintf(tick->label, sizeof tick->label, "10%s%s%s", exponent < 0 ? "⁻" : "",
+                   size < 10 ? "" : raised[size / 10], raised[size % 10]);
+}
+
+GArray *ec_ticks_log(double low, double high, guint max_steps)
+{
+    const double decades = log10(high / low);
+    if (!(decades > 0) || decades > 2 || 3 * decades > max_steps + 1)
+        return even_ticks(log10(low), log10(high), fmax(ceil(decades / MAX(max_steps, 1)), 1),
+                          label_power);
+    GArray *ticks = g_array_new(FALSE, FALSE, sizeof(EcTick));
+    double value = round_up(low);
+    while (value <= high * 1.001) {
+        EcTick tick = {.place = log10(value / low) / decades};
+        label_number(&tick, value);
+        g_array_append_val(ticks, tick);
+        value = round_up(1.5 * value); /* 1, 2, 5, 10 */
+    }
+    return ticks;
+}
+
 GArray *ec_ticks_time(double seconds, guint max_steps)
 {
     return even_ticks(0, seconds, round_up_time(seconds / MAX(max_steps, 1)),

@@ -16,6 +16,7 @@ typedef enum {
 
 /* Each gives an array of EcTick with at most `max_steps` even steps, or none for an empty range. */
 GArray *ec_ticks_linear(double low, double high, guint max_steps);
+GArray *ec_ticks_log(double low, double high, guint max_steps); /* `low` is above 0 */
 GArray *ec_ticks_time(double seconds, guint max_steps);
 
 /* Ticks at round frequencies up to `top` Hz, at least `spacing` apart in place, on a scale where

@@ -1,4 +1,4 @@
-/* Colours for magnitudes. */
+/* Colours for magnitudes, signed values and angles. */
 #pragma once
 
 #include "draw/canvas.h"
@@ -14,6 +14,15 @@ typedef struct {
 /* From black through purple and orange to pale yellow, ever lighter, so that it reads in grey too.
  * `low` is below `high`. */
 EcColourMap ec_colour_map_heat(float low, float high);
+
+/* From black to white. */
+EcColourMap ec_colour_map_grey(float low, float high);
+
+/* For signed values up to `reach`: blue below zero and orange above, with zero nearly black. */
+EcColourMap ec_colour_map_diverging(float reach);
+
+/* A colour for an angle in radians. All are about as light as each other. */
+EcColour ec_colour_of_angle(double angle);
 
 /* Values past an end take its colour, and NaN the lowest. */
 static inline EcColour ec_colour_map_look_up(const EcColourMap *map, float value)

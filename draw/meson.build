@@ -2,17 +2,15 @@
 draw_deps = [effcode_dep, dependency('cairo'), dependency('pangocairo')]
 draw_includes = include_directories('..')
 
+draw_sources = files('axes.c', 'canvas.c', 'colour-map.c', 'heat-map.c', 'text.c', 'theme.c')
+draw_sources += files('gabor-fit.c', 'image.c', 'mosaic.c', 'plot.c', 'raster.c', 'readout.c')
+draw_sources += files('dashboard.c', 'layout.c', 'page.c', 'separation-report.c')
+draw_sources += files('panels/general.c', 'panels/table.c', 'panels/whitening.c')
+
 draw_lib = static_library(
   'effcode-draw',
-  files(
-    'axes.c',
-    'canvas.c',
-    'colour-map.c',
-    'heat-map.c',
-    'separation-report.c',
-    'text.c',
-    'theme.c',
-  ),
+  draw_sources,
+  c_args: '-fno-trapping-math', # so that clamping vectorises
   include_directories: draw_includes,
   dependencies: draw_deps,
   gnu_symbol_visibility: 'hidden',

@@ -43,11 +43,6 @@ static EcBox take_row(Page *page, double height)
     return (EcBox){PLOT_LEFT, page->y - height, PLOT_WIDTH, height};
 }
 
-static EcBox inset(EcBox box, double x, double y)
-{
-    return (EcBox){box.x + x, box.y + y, box.width - 2 * x, box.height - 2 * y};
-}
-
 static float find_peak(const EffcodeSpectrogram *spectrogram, guint channel)
 {
     const EffcodeMatrix power = effcode_spectrogram_get_power(spectrogram, channel);
@@ -115,7 +110,7 @@ static void draw_header(Page *page)
         const double height = ec_measure_paragraph(PLOT_WIDTH - 2 * GAP, ec_theme.warning, problem);
         const EcBox box = take_row(page, height + 2 * GAP);
         ec_fill_box(page->cr, box, ec_theme.radius, ec_theme.warning_panel);
-        ec_draw_paragraph(page->cr, inset(box, GAP, GAP), ec_theme.warning, problem);
+        ec_draw_paragraph(page->cr, ec_box_inset(box, GAP, GAP), ec_theme.warning, problem);
     }
     take_row(page, GAP);
 }
@@ -200,7 +195,7 @@ static void draw_lane(Page *page, EcBox lane, guint channel)
         const double length = (turn.end - turn.start) / duration;
         const EcBox bar = {lane.x + lane.width * turn.start / duration, lane.y, lane.width * length,
                            lane.height};
-        ec_fill_box(page->cr, inset(bar, 0, 5), 3, style.colour);
+        ec_fill_box(page->cr, ec_box_inset(bar, 0, 5), 3, style.colour);
         share += length;
     }
     g_autofree char *name = name_source(page, channel);

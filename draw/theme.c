@@ -19,3 +19,12 @@ EcColour ec_series_colour(guint index)
                                        0xb49bf7, 0xe5dc62, 0x5fd8dc, 0xcfa58b};
     return colours[index % G_N_ELEMENTS(colours)];
 }
+
+void ec_draw_heading(cairo_t *cr, EcBox box, const char *title, const char *caption)
+{
+    const double width = ec_draw_text(cr, box, EC_ALIGN_LEFT, ec_theme.heading, title);
+    ec_box_cut_left(&box, width + 0.6 * ec_theme.heading.size);
+    box.y += 1; /* onto the title's baseline */
+    if (caption != NULL && ec_measure_text(cr, ec_theme.tick, caption) < box.width)
+        ec_draw_text(cr, box, EC_ALIGN_LEFT, ec_theme.tick, caption);
+}

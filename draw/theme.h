@@ -21,3 +21,6 @@ extern const EcTheme ec_theme;
 
 /* The colour that stands for one of several things. Neighbours differ most; they repeat after 8. */
 EcColour ec_series_colour(guint index);
+
+/* A title, and after it `caption` if that is not NULL and there is room for all of it. */
+void ec_draw_heading(cairo_t *cr, EcBox box, const char *title, const char *caption);

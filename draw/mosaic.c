@@ -1,0 +1,101 @@
+#include "draw/mosaic.h"
+
+#include <math.h>
+
+#include "draw/raster.h"
+#include "draw/theme.h"
+
+#define LEAST_PITCH 7      /* pixels from one tile to the next */
+#define GAP_SHARE 0.08     /* of that pitch */
+#define PAGE_PITCH 150.0   /* the most on a page */
+#define PAGE_ASPECT 1.6    /* of a grid that has many tiles */
+#define DIM_BRIGHTNESS 0.5 /* of a tile without light */
+#define GLOW 0xffc46b      /* what mid-grey turns towards in full light */
+
+static float find_peak(const float *values, gsize n)
+{
+    /* The bits of magnitudes are in the same order as their values, and integers vectorise. */
+    gint32 most = 0;
+    for (gsize i = 0; i < n; i++) {
+        gint32 bits;
+        memcpy(&bits, values + i, sizeof bits);
+        most = MAX(most, bits & G_MAXINT32);
+    }
+    float peak;
+    memcpy(&peak, &most, sizeof peak);
+    return peak;
+}
+
+static guint32 illuminate(guint32 colour, float light)
+{
+    const guint32 warm = ec_pixel_mix(colour, GLOW, (guint)(80 * light * light));
+    return ec_pixel_mix(0, warm, (guint)(256 * (DIM_BRIGHTNESS + (1 - DIM_BRIGHTNESS) * light)));
+}
+
+static void colour_tile(const EcMosaic *self, guint index, guint32 *colours)
+{
+    const gsize n = (gsize)self->height * self->width;
+    const guint channels = MAX(self->channels, 1);
+    const float *all = effcode_matrix_row(self->tiles, index);
+    const float *values = all + self->frame * n * channels;
+    const float peak = fmaxf(find_peak(all, self->tiles.columns), 1e-30F);
+    const float gain = 127.49F / peak;
+    for (gsize i = 0; i < n; i++) {
+        colours[i] = 0;
+        for (guint c = 0; c < channels; c++)
+            colours[i] = colours[i] << 8 | (guint8)(gint32)(128 + gain * values[i * channels + c]);
+        if (channels == 1)
+            colours[i] = self->map != NULL ? self->map->colours[colours[i]] : colours[i] * 0x010101;
+    }
+    for (gsize i = 0; i < n && self->light != NULL; i++)
+        colours[i] = illuminate(colours[i], CLAMP(self->light[index], 0, 1));
+}
+
+EcBox ec_draw_mosaic(cairo_t *cr, EcBox box, const EcMosaic *mosaic)
+{
+    const gsize n_pixels = (gsize)mosaic->height * mosaic->width;
+    g_return_val_if_fail(
+        (mosaic->frame + 1) * n_pixels * MAX(mosaic->channels, 1) <= mosaic->tiles.columns, box);
+    const EcRaster raster = ec_raster_of_box(cr, box);
+    const guint count =
+        MIN(mosaic->tiles.rows, (raster.rows / LEAST_PITCH) * (raster.columns / LEAST_PITCH));
+    if (count == 0 || n_pixels == 0)
+        return box;
+
+    const double aspect = (double)mosaic->width / mosaic->height;
+    const guint columns =
+        mosaic->columns > 0 ? mosaic->columns : ec_box_choose_columns(box, count, aspect);
+    const guint rows = (count + columns - 1) / columns;
+    const double room = fmin((double)raster.columns / columns / aspect, (double)raster.rows / rows);
+    const gsize down = (gsize)room;
+    const gsize across = (gsize)(room * aspect);
+    const gsize gap = (gsize)fmax(round(GAP_SHARE * (double)MIN(down, across)), 1);
+    if (MIN(down, across) <= gap)
+        return box;
+    const gsize top = (raster.rows - rows * down + gap) / 2;
+    const gsize left = (raster.columns - columns * across + gap) / 2;
+
+    g_autofree guint32 *colours = g_new(guint32, n_pixels);
+    for (guint i = 0; i < count; i++) {
+        colour_tile(mosaic, mosaic->order != NULL ? mosaic->order[i] : i, colours);
+        ec_raster_stretch(ec_raster_crop(raster, top + i / columns * down,
+                                         left + i % columns * across, down - gap, across - gap),
+                          (EcRaster){colours, mosaic->height, mosaic->width, mosaic->width},
+                          (EcExtent){0, mosaic->height}, (EcExtent){0, mosaic->width}, 0);
+    }
+    const double scale = ec_get_scale(cr);
+    return ec_box_inset(box, ((double)left - (double)gap / 2) / scale,
+                        ((double)top - (double)gap / 2) / scale);
+}
+
+double ec_mosaic_choose_height(const EcMosaic *mosaic, double width)
+{
+    const double count = (double)MAX(mosaic->tiles.rows, 1);
+    const double aspect = (double)MAX(mosaic->width, 1) / MAX(mosaic->height, 1);
+    const double columns =
+        mosaic->columns > 0 ? mosaic->columns : ceil(sqrt(count * PAGE_ASPECT / aspect));
+    const double pitch = fmin(width / columns / aspect, PAGE_PITCH);
+    const double across =
+        mosaic->columns > 0 ? columns : fmax(floor(width / pitch / aspect + 0.01), 1);
+    return fmin(ceil(count / across) * pitch + 2 * ec_theme.radius, 2 * width);
+}

@@ -1,0 +1,25 @@
+#include "draw/panels/table.h"
+
+/* clang-format off */
+
+/* In the order in which the dashboard is read. */
+const EcPanel *const ec_panels[] = {
+    &ec_numbers_panel,
+    &ec_input_panel,
+    &ec_whitened_panel,
+    &ec_feature_panel,
+    NULL,
+};
+
+/* Where room is short, the last give way. */
+const EcNumber ec_numbers[] = {
+    {"codes", "active", "of codes active", 100, 1, "%"},
+    {"codes", "snr_db", "SNR", 1, 1, " dB"},
+    {"whitened", "noise", "levels of noise", 1, 1, ""},
+    {0},
+};
+
+const EcPortrait *const ec_portraits[] = {
+    &ec_whitener_portrait,
+    NULL,
+};

@@ -1,0 +1,24 @@
+/* Every panel, every number in the dashboard's strip, and every picture of a model. */
+#pragma once
+
+#include "draw/page.h"
+#include "draw/panel.h"
+
+/* A note that the panel "numbers" shows, averaged over about half a second. */
+typedef struct {
+    const char *feature;
+    const char *note;
+    const char *label;
+    double factor;
+    int decimals;
+    const char *unit;
+} EcNumber;
+
+/* Each ends with a NULL, or a row of zeros. */
+extern const EcPanel *const ec_panels[];
+extern const EcNumber ec_numbers[];
+extern const EcPortrait *const ec_portraits[];
+
+extern const EcPanel ec_numbers_panel, ec_input_panel, ec_feature_panel;
+extern const EcPanel ec_whitened_panel;
+extern const EcPortrait ec_whitener_portrait;
