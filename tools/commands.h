@@ -5,3 +5,4 @@
 #include <glib.h>
 
 gboolean separate_command(int argc, char **argv, GError **error);
+gboolean show_command(int argc, char **argv, GError **error);

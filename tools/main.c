@@ -20,6 +20,7 @@ typedef struct {
 
 static const Command commands[] = {
     {"separate", separate_command, "Separate the sources that several microphones hear"},
+    {"show", show_command, "Draw what a model has learned"},
 };
 
 static void print_usage(FILE *to)

@@ -26,6 +26,7 @@ effcode_command = executable(
     'pump.c',
     'separate-options.c',
     'separate.c',
+    'show.c',
   ),
   c_args: '-D_GNU_SOURCE',
   dependencies: [effcode_dep, draw_dep, ffmpeg_deps],

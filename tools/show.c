@@ -37,9 +37,9 @@ gboolean show_command(int argc, char **argv, GError **error)
         {0},
     };
     CommonOptions common = {0};
-    const gboolean is_done =
-        options_parse(argc, argv, "Draws what the model IN has learned.", entries, &common, error) &&
-        show(&common, name, error);
+    const gboolean is_done = options_parse(argc, argv, "Draws what the model IN has learned.",
+                                           entries, &common, error) &&
+                             show(&common, name, error);
     g_strfreev(common.inputs);
     return is_done;
 }
