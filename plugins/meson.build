@@ -14,6 +14,7 @@ plugin = shared_module(
   files('audio/separate.c', 'audio/whiten.c'),
   files('video/elements.c', 'video/frames.c', 'video/meta.c'),
   files('video/layer-element.c', 'video/outlet.c', 'video/pacer.c'),
+  files('video/feature-sink.c'),
   files('video/reporter.c', 'video/settings.c'),
   dependencies: [effcode_dep, gst_deps],
   gnu_symbol_visibility: 'hidden',

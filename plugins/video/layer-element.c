@@ -400,8 +400,7 @@ static void set_property(GObject *object, guint id, const GValue *value,
         effcode_layer_params_choose(params, &params->kind->settings[id - PROP_FIRST_SETTING],
                                     ec_value_get_number(value));
     } else if (id == PROP_INPUT) {
-        const char *name = g_value_get_string(value);
-        params->input = name != NULL && *name != '\0' ? g_intern_string(name) : NULL;
+        params->input = ec_value_get_feature_name(value);
     } else if (id == PROP_LATENCY) {
         params->latency = g_value_get_double(value);
     } else {

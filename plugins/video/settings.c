@@ -57,3 +57,9 @@ void ec_value_set_number(GValue *value, double number)
     else
         g_value_set_double(value, number);
 }
+
+const char *ec_value_get_feature_name(const GValue *value)
+{
+    const char *name = g_value_get_string(value);
+    return name != NULL && *name != '\0' ? g_intern_string(name) : NULL;
+}

@@ -10,3 +10,6 @@ GParamSpec *ec_setting_new_property(const EffcodeSetting *setting, gconstpointer
 
 double ec_value_get_number(const GValue *value);
 void ec_value_set_number(GValue *value, double number);
+
+/* A string, interned; NULL if it is empty. */
+const char *ec_value_get_feature_name(const GValue *value);
