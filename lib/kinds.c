@@ -2,6 +2,7 @@
 
 static const EffcodeLayerKind *const kinds[] = {
     &ec_video_whitener_kind,
+    &ec_sparse_coder_kind,
     NULL,
 };
 

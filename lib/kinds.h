@@ -4,3 +4,4 @@
 #include <effcode/layer.h>
 
 extern const EffcodeLayerKind ec_video_whitener_kind;
+extern const EffcodeLayerKind ec_sparse_coder_kind;

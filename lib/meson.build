@@ -24,6 +24,7 @@ subdir('linear')
 subdir('audio')
 subdir('video')
 subdir('vision')
+subdir('sparse')
 lib_sources += files('kinds.c')
 
 lib_internal = static_library(

@@ -8,6 +8,7 @@
 
 static const EcLayerElementInfo layers[] = {
     {"videowhiten", "whiten", .title = "Video whitener", .is_light = TRUE},
+    {"sparsecode", "sparse", .title = "Sparse coder"},
 };
 
 gboolean ec_register_video_elements(GstPlugin *plugin)

@@ -1,0 +1,18 @@
+/* The two classes of the kind "sparse", and what they share. */
+#pragma once
+
+#include <effcode/sparse-coder.h>
+
+#include "sparse/coder.h"
+#include "video/layer.h"
+
+extern const EcLayerClass ec_sparse_frames_class;
+extern const EcLayerClass ec_sparse_samples_class;
+
+static inline EffcodeSparseCoderParams *ec_get_sparse_params(const EffcodeLayer *layer)
+{
+    return (EffcodeSparseCoderParams *)layer->params;
+}
+
+/* The notes on `n_codes` codes of `n_values` numbers. */
+GVariant *ec_make_sparse_notes(EcTally tally, gsize n_codes, gsize n_values, double lambda);
