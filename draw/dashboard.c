@@ -18,7 +18,7 @@
 #define AREA_PER_PANEL 64000.0
 
 #define USUAL_DURATION (1 / 30.0) /* of frames without times */
-#define LATE_PERIOD 0.2           /* seconds between drawings, at least, when late */
+#define LATE_PERIOD 0.1           /* seconds between drawings, at least, when late */
 
 /* A panel as it is shown. */
 typedef struct {
@@ -40,6 +40,7 @@ struct EcDashboard {
     gboolean is_laid_out;
     guint frame_width;
     guint frame_height;
+    double frame_aspect;
     gint64 time; /* of the last frame */
     EcSight sight;
 };
@@ -63,9 +64,10 @@ static Pane *get_pane(const GArray *panes, guint index)
     return &g_array_index(panes, Pane, index);
 }
 
-EcDashboard *ec_dashboard_new(guint width, guint height)
+void ec_dashboard_resize(EcDashboard *self, guint width, guint height)
 {
-    EcDashboard *self = g_new0(EcDashboard, 1);
+    cairo_destroy(self->cr);
+    cairo_surface_destroy(self->image);
     self->image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width, (int)height);
     self->cr = cairo_create(self->image);
     /* Text shrinks more slowly than the picture, to stay legible, so small ones hold less. */
@@ -73,6 +75,13 @@ EcDashboard *ec_dashboard_new(guint width, guint height)
     const double scale = size < 1 ? pow(size, 0.45) : size < 1.5 ? pow(size, 0.75) : size / 1.107;
     cairo_scale(self->cr, scale, scale);
     self->box = (EcBox){0, 0, width / scale, height / scale};
+    self->is_laid_out = FALSE;
+}
+
+EcDashboard *ec_dashboard_new(guint width, guint height)
+{
+    EcDashboard *self = g_new0(EcDashboard, 1);
+    ec_dashboard_resize(self, width, height);
     self->panes = new_panes();
     self->time = EFFCODE_UNKNOWN_TIME;
     self->sight.duration = USUAL_DURATION;
@@ -224,8 +233,7 @@ static void lay_out(EcDashboard *self)
             continue;
         }
         const gboolean is_rigid = panel->aspect == EC_ASPECT_OF_FRAME;
-        const double aspect =
-            is_rigid ? (double)self->frame_width / self->frame_height : fabs(panel->aspect);
+        const double aspect = is_rigid ? self->frame_aspect : fabs(panel->aspect);
         slots[n_slots++] = (EcSlot){.aspect = CLAMP(aspect, 0.1, 10),
                                     .is_rigid = is_rigid,
                                     .size = panel->size > 0 ? panel->size : 1};
@@ -247,18 +255,18 @@ static void lay_out(EcDashboard *self)
     self->is_laid_out = TRUE;
 }
 
-static void advance(EcDashboard *self, const EffcodeFrame *frame, EcDashboardPace pace)
+static void advance(EcDashboard *self, const EffcodeFrame *frame, EcCircumstances circumstances)
 {
     EcSight *sight = &self->sight;
     const gboolean is_timed = self->time != EFFCODE_UNKNOWN_TIME && frame->time > self->time;
     if (is_timed && !frame->after_a_gap)
         sight->duration = (double)(frame->time - self->time) * 1e-9;
-    else if (pace.frame_rate > 0)
-        sight->duration = 1 / pace.frame_rate;
+    else if (circumstances.frame_rate > 0)
+        sight->duration = 1 / circumstances.frame_rate;
     sight->seconds += sight->duration;
     sight->frame = frame;
     sight->after_a_gap = frame->after_a_gap;
-    sight->frame_rate = pace.frame_rate;
+    sight->frame_rate = circumstances.frame_rate;
     self->time = frame->time;
 }
 
@@ -297,7 +305,7 @@ static void draw_pane(EcDashboard *self, Pane *pane)
 }
 
 cairo_surface_t *ec_dashboard_draw(EcDashboard *self, const EffcodeFrame *frame,
-                                   EcDashboardPace pace)
+                                   EcCircumstances circumstances)
 {
     if (frame->width != self->frame_width || frame->height != self->frame_height) {
         g_array_set_size(self->panes, 0);
@@ -305,18 +313,22 @@ cairo_surface_t *ec_dashboard_draw(EcDashboard *self, const EffcodeFrame *frame,
         self->frame_width = frame->width;
         self->frame_height = frame->height;
     }
+    const double pixel_aspect = circumstances.pixel_aspect > 0 ? circumstances.pixel_aspect : 1;
+    const double aspect = pixel_aspect * frame->width / frame->height;
+    self->is_laid_out &= aspect == self->frame_aspect;
+    self->frame_aspect = aspect;
     g_autoptr(GArray) panes = choose_panes(self, frame);
     if (!self->is_laid_out || !are_same(panes, self->panes)) {
         adopt_panes(self, panes);
         lay_out(self);
     }
-    advance(self, frame, pace);
+    advance(self, frame, circumstances);
     observe(self);
 
     for (guint i = 0; i < self->panes->len; i++) {
         Pane *pane = get_pane(self->panes, i);
-        const double period =
-            pace.is_late ? fmax(2 * pane->panel->period, LATE_PERIOD) : pane->panel->period;
+        const double period = circumstances.is_late ? fmax(2 * pane->panel->period, LATE_PERIOD)
+                                                    : pane->panel->period;
         if (self->sight.seconds - pane->drawn + self->sight.duration / 2 >= period)
             draw_pane(self, pane);
     }

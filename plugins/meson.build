@@ -16,6 +16,7 @@ plugin = shared_module(
   files('video/layer-element.c', 'video/outlet.c', 'video/pacer.c'),
   files('video/feature-sink.c'),
   files('video/reporter.c', 'video/settings.c'),
-  dependencies: [effcode_dep, gst_deps],
+  files('video/view.c'),
+  dependencies: [effcode_dep, draw_dep, gst_deps],
   gnu_symbol_visibility: 'hidden',
 )

@@ -14,7 +14,8 @@ static const EcLayerElementInfo layers[] = {
 gboolean ec_register_video_elements(GstPlugin *plugin)
 {
     ec_meta_register();
-    gboolean registered = GST_ELEMENT_REGISTER(featuresink, plugin);
+    gboolean registered =
+        GST_ELEMENT_REGISTER(featuresink, plugin) && GST_ELEMENT_REGISTER(featureview, plugin);
     for (gsize i = 0; i < G_N_ELEMENTS(layers); i++)
         registered &= ec_layer_element_register(plugin, &layers[i]);
     return registered;
