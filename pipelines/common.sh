@@ -23,18 +23,34 @@ at_exit() {
 trap at_exit EXIT
 trap 'exit 130' INT # gst-launch reports success after Ctrl-C
 
+require_plugin() {
+    [[ -f $build/plugins/libgsteffcode.so ]] || fail "no plugin in $build; run $root/pipelines/demo"
+}
+
+# Ctrl-C is how a take from a device ends, and its outputs are kept.
+end_by_interrupt() {
+    launch_options+=(--eos-on-shutdown)
+    trap : INT
+}
+
+# quote PROPERTY VALUE
+# Prints the word that sets it, whatever the value holds.
+quote() {
+    local value=${2//\\/\\\\}
+    printf '%s="%s"' "$1" "${value//\"/\\\"}"
+}
+
 # open_input FILE|hw:CARD
 # Sets `source` to elements that give all the channels of a file or an ALSA device.
 open_input() {
-    [[ -f $build/plugins/libgsteffcode.so ]] || fail "no plugin in $build; run $root/pipelines/demo"
+    require_plugin
     if [[ ! -e $1 && $1 =~ ^hw:[[:alnum:]_=,]+$ ]]; then
         gst-inspect-1.0 --exists alsasrc || fail "run $root/setup/install devices"
         # Left to itself, a device gives two channels.
         local most_first
         most_first=$(printf 'audio/x-raw,channels=%d;' {32..1})
         source=(alsasrc latency-time=10000 "device=\"$1\"" ! "${most_first%;}")
-        launch_options+=(--eos-on-shutdown)
-        trap : INT # Ctrl-C is how a take ends
+        end_by_interrupt
         return
     fi
     [[ -f $1 ]] || fail "$1 is neither a file nor a device such as hw:1 (see arecord -l)"

@@ -1,6 +1,3 @@
-executable(
-  'simulate-room',
-  'simulate-room.c',
-  dependencies: [glib_dep, math_dep],
-  build_by_default: false,
-)
+foreach name : ['dead-leaves', 'simulate-room']
+  executable(name, name + '.c', dependencies: [glib_dep, math_dep], build_by_default: false)
+endforeach
