@@ -6,6 +6,7 @@ kernel_sources += files('contrast.c', 'moments.c')
 kernel_sources += files('signal.c')
 kernel_sources += files('drift.c')
 kernel_sources += files('descent.c', 'fixed.c')
+kernel_sources += files('noise.c', 'tally.c')
 kernel_sources += files('pixels.c', 'retina.c')
 kernel_sources += files('bins.c', 'rows.c', 'spline.c', 'variance.c')
 

@@ -195,6 +195,28 @@ VEC_INLINE Vec vec_rough_exp2(Vec v)
     return (Vec) __builtin_convertvector(v * 0x1p23F + VEC_ROUGH_ONE, VecInt);
 }
 
+/* For positive normal floats, to the last few bits: the series of 2 atanh((m - 1) / (m + 1)), for a
+ * mantissa m between the roots of 1/2 and 2. */
+VEC_INLINE Vec vec_log2(Vec v)
+{
+    const VecInt exponent = ((VecInt)v - (VecInt)vec_all((float)G_SQRT2 / 2)) >> 23;
+    const Vec mantissa = (Vec)((VecInt)v - exponent * (1 << 23));
+    const Vec t = (mantissa - 1) / (mantissa + 1);
+    const Vec s = t * t;
+    const Vec series = 1 + s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7)));
+    return __builtin_convertvector(exponent, Vec) + t * series * (float)(2 / G_LN2);
+}
+
+/* As good, by Taylor's series. Powers past -126 and 127 count as those. */
+VEC_INLINE Vec vec_exp2(Vec v)
+{
+    v = vec_min(vec_max(v, vec_all(-126)), vec_all(127));
+    const VecInt biased = __builtin_convertvector(v + 127.5F, VecInt);
+    const Vec x = (v - __builtin_convertvector(biased - 127, Vec)) * (float)G_LN2;
+    const Vec tail = 1.0F / 6 + x * (1.0F / 24 + x * (1.0F / 120 + x * (1.0F / 720)));
+    return (1 + x * (1 + x * (0.5F + x * tail))) * (Vec)(biased << 23);
+}
+
 typedef float VecQuad __attribute__((vector_size(4 * sizeof(float))));
 
 /* The sum of a vector's runs of four lanes. */

@@ -10,3 +10,4 @@ lib_sources += files(
   'projection.c',
   'whitening.c',
 )
+lib_sources += files('random-rotation.c')

@@ -1,5 +1,6 @@
 #include <effcode/whitening.h>
 
+#include <effcode/random.h>
 #include <math.h>
 
 #include "linear/algebra.h"
@@ -49,12 +50,7 @@ static EffcodeMatrix64 triangular_rotation(EffcodeMatrix64 loadings, gsize n_com
 static EffcodeMatrix64 random_rotation(EffcodeMatrix64 axes, gsize n_components, guint32 seed)
 {
     g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
-    g_auto(EffcodeMatrix64) draw = effcode_matrix64_new(n_components, axes.columns);
-
-    for (gsize i = 0; i < draw.rows * draw.columns; i++) {
-        const double radius = sqrt(-2 * log(1 - g_rand_double(rand))); /* Box and Muller */
-        draw.data[i] = radius * cos(2 * G_PI * g_rand_double(rand));
-    }
+    g_auto(EffcodeMatrix64) draw = effcode_random_rotation(rand, n_components, axes.columns);
     g_auto(EffcodeMatrix64) on_axes = ec_product_transposed(draw, axes);
     return ec_orthonormalised(on_axes);
 }

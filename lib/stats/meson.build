@@ -1,3 +1,5 @@
 lib_sources += files('covariance.c', 'products.c')
 lib_sources += files('activity.c', 'bands.c', 'speaking.c', 'spectrogram.c')
-lib_sources += files('plane-spectrum.c')
+lib_sources += files('plane-spectrum.c', 'plane-transform.c')
+lib_sources += files('cumulants.c', 'distribution.c', 'histogram.c', 'joint.c', 'random.c')
+lib_sources += files('autocorrelation.c', 'radial-spectrum.c', 'spacetime-spectrum.c')

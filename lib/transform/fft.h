@@ -13,6 +13,9 @@ gsize ec_fft_good_size(gsize least);
  * a size that is to last the same time at any rate; it may transform half as quickly. */
 gsize ec_fft_near_size(double least, gsize step);
 
+/* The greatest size from 1 to `most` that has no other prime factors than those. */
+gsize ec_fft_size_within(gsize most);
+
 /* The plans for a real signal of `size` points, which must be even. */
 const EcFft *ec_fft_get(gsize size);
 
@@ -22,6 +25,10 @@ const EcFft *ec_fft_get_complex(gsize size);
 /* The plans for a complex image. It and its spectrum are both [rows][columns][re, im], and `size`
  * is their product. */
 const EcFft *ec_fft_get_plane(gsize rows, gsize columns);
+
+/* The plans for a real image, [rows][columns], whose spectrum is [rows][columns / 2 + 1][re, im].
+ */
+const EcFft *ec_fft_get_real_plane(gsize rows, gsize columns);
 
 /* Cycles a sample at an index of a complex spectrum: from 0 up, and from the middle on negative. */
 static inline double ec_fft_frequency(gsize index, gsize size)

@@ -80,7 +80,7 @@ EcKernelLearner *ec_kernel_learner_new(EffcodeVideoWhitenerMethod method, guint3
     EcKernelLearner *self = g_new0(EcKernelLearner, 1);
     self->rand = g_rand_new_with_seed(seed);
     if (method == EFFCODE_VIDEO_WHITENER_ADAPTIVE)
-        self->spectrum = ec_plane_spectrum_new(SPECTRUM_GRID);
+        self->spectrum = ec_plane_spectrum_new(SPECTRUM_GRID, SPECTRUM_GRID, EC_HANN_TAPER);
     else
         self->covariance = effcode_covariance_new(NULL, ZCA_SIZE * ZCA_SIZE, NULL);
     return self;

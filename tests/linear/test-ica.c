@@ -1,5 +1,6 @@
 #include <effcode/ica.h>
 
+#include <effcode/random.h>
 #include <effcode/runtime.h>
 #include <effcode/whitening.h>
 #include <math.h>
@@ -26,16 +27,16 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Problem, problem_clear)
 /* Of unit variance: Laplace, uniform, binary, or spikes among zeros. */
 static double draw(char kind, GRand *rand)
 {
-    const double sign = g_rand_boolean(rand) ? 1 : -1, u = 1 - g_rand_double(rand);
     switch (kind) {
     case 'l':
-        return sign * log(u) / G_SQRT2;
+        return effcode_random_generalised_gaussian(rand, 1);
     case 'u':
-        return sign * u * sqrt(3);
+        return g_rand_double_range(rand, -sqrt(3), sqrt(3));
     case 'b':
-        return sign;
+        return g_rand_boolean(rand) ? 1 : -1;
     default:
-        return g_rand_double(rand) < 0.05 ? sign * log(u) * sqrt(10) : 0;
+        return g_rand_double(rand) < 0.05 ? effcode_random_generalised_gaussian(rand, 1) * sqrt(20)
+                                          : 0;
     }
 }
 

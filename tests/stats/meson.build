@@ -1,2 +1,3 @@
 lib_tests += ['stats/activity', 'stats/spectrogram']
 lib_tests += ['stats/covariance']
+lib_tests += ['stats/estimators']

@@ -107,7 +107,7 @@ static void test_wide_filter(void)
 /* In dB: the most that an octave from 1/32 to 1/4 cycle a pixel differs from the next. */
 static double measure_tilt(EffcodeMatrix film)
 {
-    g_autoptr(EcPlaneSpectrum) spectrum = ec_plane_spectrum_new(SIDE);
+    g_autoptr(EcPlaneSpectrum) spectrum = ec_plane_spectrum_new(SIDE, SIDE, EC_HANN_TAPER);
     ec_plane_spectrum_feed(spectrum, effcode_matrix_rows(film, film.rows - 1, 1));
     g_auto(EffcodeMatrix64) powers = ec_plane_spectrum_get(spectrum);
     double sums[3] = {0}, counts[3] = {0};
