@@ -6,3 +6,5 @@
 
 gboolean separate_command(int argc, char **argv, GError **error);
 gboolean show_command(int argc, char **argv, GError **error);
+gboolean learn_command(int argc, char **argv, GError **error);
+gboolean apply_command(int argc, char **argv, GError **error);

@@ -1,4 +1,5 @@
-/* What the command says. It all goes to standard error, and any thread may say it. */
+/* What the command says. It all goes to standard error, and any thread may say it. No line is
+ * said twice, however often an input is read. */
 #pragma once
 
 #include <glib.h>

@@ -20,6 +20,8 @@ typedef struct {
 
 static const Command commands[] = {
     {"separate", separate_command, "Separate the sources that several microphones hear"},
+    {"learn", learn_command, "Learn a model from video, images, sound or arrays"},
+    {"apply", apply_command, "Write the features that a model gives, as an array"},
     {"show", show_command, "Draw what a model has learned"},
 };
 

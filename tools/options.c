@@ -24,13 +24,32 @@ gboolean options_refuse(GError **error, const char *format, ...)
 gboolean options_parse(int argc, char **argv, const char *summary, const GOptionEntry *entries,
                        CommonOptions *common, GError **error)
 {
+    return options_parse_groups(argc, argv, summary, entries, (GOptionGroup *[]){NULL}, common,
+                                error);
+}
+
+/* GOption would keep the groups for --help-all. */
+static gboolean show_help(G_GNUC_UNUSED const char *option, G_GNUC_UNUSED const char *text,
+                          gpointer context, G_GNUC_UNUSED GError **error)
+{
+    g_autofree char *help = g_option_context_get_help(context, FALSE, NULL);
+    g_print("%s", help);
+    exit(EXIT_SUCCESS);
+}
+
+gboolean options_parse_groups(int argc, char **argv, const char *summary,
+                              const GOptionEntry *entries, GOptionGroup *const *groups,
+                              CommonOptions *common, GError **error)
+{
     gboolean quiet = FALSE;
     gboolean version = FALSE;
     const GOptionEntry common_entries[] = {
         {"force", 'f', 0, G_OPTION_ARG_NONE, &common->force, "Replace files that exist", NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Show only warnings and errors", NULL},
+        {"help", 'h', G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, show_help, "Show this", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Show the version", NULL},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &common->inputs, NULL, "IN..."},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &common->inputs, NULL,
+         common->operands != NULL ? common->operands : "IN..."},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
@@ -38,6 +57,10 @@ gboolean options_parse(int argc, char **argv, const char *summary, const GOption
     g_option_context_set_description(
         context, "An input of - is standard input. Put -- before names that start with a dash.\n"
                  "Exit status: 0 done, 1 failed, 2 wrong usage.");
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, context, NULL));
+    for (; *groups != NULL; groups++)
+        g_option_context_add_group(context, *groups);
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_add_main_entries(context, common_entries, NULL);
     if (!g_option_context_parse(context, &argc, &argv, error))

@@ -5,13 +5,19 @@
 
 /* What every subcommand takes. */
 typedef struct {
-    GStrv inputs; /* at least one */
+    const char *operands; /* for the usage line; NULL is "IN..." */
+    GStrv inputs;         /* at least one */
     gboolean force;
 } CommonOptions;
 
 /* Parses `entries`, and the inputs, --force, --quiet, --help and --version. The last two exit. */
 gboolean options_parse(int argc, char **argv, const char *summary, const GOptionEntry *entries,
                        CommonOptions *common, GError **error);
+
+/* The same with further `groups`, up to a NULL, which it takes. */
+gboolean options_parse_groups(int argc, char **argv, const char *summary,
+                              const GOptionEntry *entries, GOptionGroup *const *groups,
+                              CommonOptions *common, GError **error);
 
 void options_print_version(void);
 

@@ -22,7 +22,8 @@ void progress_update(Progress *self, double done)
         return;
     self->shown_at = now;
 
-    g_autofree char *position = ec_format_clock(floor(done));
+    g_autofree char *position = self->unit != NULL ? g_strdup_printf("%.0f %s", done, self->unit)
+                                                   : ec_format_clock(floor(done));
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s %s", self->verb, position);
     if (done > 0 && done <= self->total) {

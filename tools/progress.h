@@ -5,14 +5,15 @@
 
 typedef struct {
     const char *verb;
-    double total;      /* seconds of media, or 0 if unknown */
+    const char *unit;  /* what is counted; by default NULL, for seconds of media */
+    double total;      /* or 0 if unknown */
     gint64 started_at; /* monotonic microseconds */
     gint64 shown_at;
 } Progress;
 
 Progress progress_start(const char *verb, double total);
 
-/* `done` is in seconds of media. Cheap enough to call for each block. */
+/* Cheap enough to call for each block. */
 void progress_update(Progress *self, double done);
 
 /* Takes the line off the terminal. */

@@ -53,6 +53,17 @@ static char *take_string(Text *text)
     return g_strndup(start, close - start);
 }
 
+static const char *take_text_type(const char *code, EcNpyHeader *header)
+{
+    guint64 length = 0;
+    if (!g_ascii_string_to_unsigned(code + 1, 10, 1, G_MAXINT / sizeof(gunichar), &length, NULL))
+        return DAMAGED;
+    header->type = EFFCODE_NPY_TEXT;
+    header->is_unicode = code[0] == 'U';
+    header->value_size = length * (header->is_unicode ? sizeof(gunichar) : 1);
+    return NULL;
+}
+
 static const char *take_type(Text *text, EcNpyHeader *header)
 {
     if (take(text, "["))
@@ -65,6 +76,7 @@ static const char *take_type(Text *text, EcNpyHeader *header)
     for (guint type = 0; type < G_N_ELEMENTS(codes); type++) {
         if (g_str_equal(code, codes[type])) {
             header->type = type;
+            header->value_size = ec_npy_type_size(type);
             return NULL;
         }
     }
@@ -75,7 +87,7 @@ static const char *take_type(Text *text, EcNpyHeader *header)
         return "holds complex numbers; save their real and imaginary parts as columns";
     case 'S':
     case 'U':
-        return "holds text, not numbers";
+        return take_text_type(code, header);
     default:
         return "holds values that are not booleans, integers or floats of up to 64 bits";
     }
@@ -136,7 +148,7 @@ static const char *take_dictionary(Text *text, EcNpyHeader *header)
 
 static const char *check_size(const EcNpyHeader *self, gsize n_data_bytes)
 {
-    gsize n_bytes = ec_npy_type_size(self->type);
+    gsize n_bytes = self->value_size;
     for (guint axis = self->shape.rank; axis-- > 0;) {
         if (axis > 0 && self->shape.sizes[axis] == 0)
             return "is empty: one of its axes has no length";

@@ -6,13 +6,15 @@
 
 typedef struct {
     EffcodeNpyType type;
+    gsize value_size;    /* bytes */
+    gboolean is_unicode; /* text has four bytes to a character, not one */
     gboolean big_endian;
     gboolean fortran_order;
     EffcodeShape shape;
     gsize length; /* in bytes; the values follow */
 } EcNpyHeader;
 
-/* Bytes in a value. */
+/* Bytes in a number. */
 gsize ec_npy_type_size(EffcodeNpyType type);
 
 /* Returns NULL, or what is wrong with the file as words to follow its name. After NULL, the file

@@ -73,19 +73,30 @@ EffcodeNpy *effcode_npy_parse(GBytes *bytes, const char *origin, GError **error)
     return self;
 }
 
+/* Takes the file, which may be NULL. */
+static EffcodeNpy *parse_mapped(GMappedFile *file, const char *origin, GError **error)
+{
+    if (file == NULL)
+        return NULL;
+    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(file);
+    g_mapped_file_unref(file);
+    EffcodeNpy *self = effcode_npy_parse(bytes, origin, error);
+    if (self != NULL)
+        self->content.is_mapped = TRUE;
+    return self;
+}
+
+EffcodeNpy *effcode_npy_map(int fd, const char *origin, GError **error)
+{
+    return parse_mapped(g_mapped_file_new_from_fd(fd, FALSE, error), origin, error);
+}
+
 EffcodeNpy *effcode_npy_open(const char *path, GError **error)
 {
     g_autofree char *origin = g_filename_display_name(path);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return refuse(origin, error, "is not a regular file");
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
-    if (file == NULL)
-        return NULL;
-    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(file);
-    EffcodeNpy *self = effcode_npy_parse(bytes, origin, error);
-    if (self != NULL)
-        self->content.is_mapped = TRUE;
-    return self;
+    return parse_mapped(g_mapped_file_new(path, FALSE, error), origin, error);
 }
 
 void effcode_npy_free(EffcodeNpy *self)
@@ -112,7 +123,7 @@ EffcodeNpyType effcode_npy_get_type(const EffcodeNpy *self)
 /* Where the value of that index in the file starts. */
 static gsize get_offset(const EffcodeNpy *self, gsize index)
 {
-    return self->header.length + index * ec_npy_type_size(self->header.type);
+    return self->header.length + index * self->header.value_size;
 }
 
 static const guint8 *get_bytes(const Content *content, gsize offset)
@@ -174,7 +185,7 @@ static float widen_half(guint16 half)
 /* Up to CHUNK values of the file from `first` on. */
 static void widen(const EffcodeNpy *self, gsize first, gsize count, double *restrict to)
 {
-    const gsize size = ec_npy_type_size(self->header.type);
+    const gsize size = self->header.value_size;
     const guint8 *from = get_bytes(&self->content, get_offset(self, first));
     guint8 swapped[CHUNK * sizeof(double)];
     if (self->header.big_endian) {
@@ -195,6 +206,8 @@ static void widen(const EffcodeNpy *self, gsize first, gsize count, double *rest
         WIDEN(FLOAT16, guint16, widen_half(value));
         WIDEN(FLOAT32, float, value);
         WIDEN(FLOAT64, double, value);
+    case EFFCODE_NPY_TEXT:
+        g_assert_not_reached();
     }
 }
 
@@ -292,12 +305,22 @@ static gsize find_fault(gconstpointer values, gsize count, gsize value_size)
     return any ? i : count;
 }
 
+static gboolean check_span(const EffcodeNpy *self, gsize first, gsize count, GError **error)
+{
+    const gsize n_entries = self->header.shape.sizes[0];
+    const gboolean is_within = first <= n_entries && count <= n_entries - first;
+    if (!is_within)
+        refuse(self->origin, error, "ends after %zu entries", n_entries);
+    return is_within;
+}
+
 static GBytes *read_entries(EffcodeNpy *self, gsize first, gsize count, gsize value_size,
                             GError **error)
 {
-    const gsize n_entries = self->header.shape.sizes[0];
-    if (first > n_entries || count > n_entries - first)
-        return refuse(self->origin, error, "ends after %zu entries", n_entries);
+    if (self->header.type == EFFCODE_NPY_TEXT)
+        return refuse(self->origin, error, "holds text, not numbers");
+    if (!check_span(self, first, count, error))
+        return NULL;
     if (count == 0)
         return g_bytes_new(NULL, 0);
 
@@ -322,4 +345,58 @@ GBytes *effcode_npy_read(EffcodeNpy *self, gsize first, gsize count, GError **er
 GBytes *effcode_npy_read_doubles(EffcodeNpy *self, gsize first, gsize count, GError **error)
 {
     return read_entries(self, first, count, sizeof(double), error);
+}
+
+/* Strings */
+
+/* The value of that index in the file. */
+static char *format_value(const EffcodeNpy *self, gsize index)
+{
+    const EcNpyHeader *header = &self->header;
+    const guint8 *bytes = get_bytes(&self->content, get_offset(self, index));
+    if (header->type != EFFCODE_NPY_TEXT && header->value_size == sizeof(gint64) &&
+        header->type != EFFCODE_NPY_FLOAT64) { /* a double would round it */
+        guint64 bits;
+        memcpy(&bits, bytes, sizeof bits);
+        bits = header->big_endian ? GUINT64_FROM_BE(bits) : bits;
+        return header->type == EFFCODE_NPY_INT64
+                   ? g_strdup_printf("%" G_GINT64_FORMAT, (gint64)bits)
+                   : g_strdup_printf("%" G_GUINT64_FORMAT, bits);
+    }
+    if (header->type != EFFCODE_NPY_TEXT) {
+        char text[G_ASCII_DTOSTR_BUF_SIZE];
+        double value = 0;
+        widen(self, index, 1, &value);
+        return isfinite(value) ? g_strdup(g_ascii_dtostr(text, sizeof text, value + 0.0)) : NULL;
+    }
+    if (!header->is_unicode)
+        return g_strndup((const char *)bytes, header->value_size);
+    return g_convert((const char *)bytes, (gssize)header->value_size, "UTF-8",
+                     header->big_endian ? "UTF-32BE" : "UTF-32LE", NULL, NULL, NULL);
+}
+
+GStrv effcode_npy_read_strings(EffcodeNpy *self, gsize first, gsize count, GError **error)
+{
+    if (!check_span(self, first, count, error))
+        return NULL;
+    const EcNpyHeader *header = &self->header;
+    const gsize n = self->n_entry_values;
+    GStrv strings = g_new0(char *, count *n + 1);
+    for (gsize entry = 0; entry < count; entry++) {
+        gboolean is_valid = TRUE;
+        for (gsize i = 0; i < n; i++) {
+            const gboolean is_c = !header->fortran_order;
+            char *text = format_value(self, is_c ? (first + entry) * n + i
+                                                 : i * header->shape.sizes[0] + first + entry);
+            is_valid = is_valid && text != NULL;
+            strings[entry * n + (is_c ? i : to_c_order(&header->shape, i))] =
+                text != NULL ? text : g_strdup("");
+        }
+        if (!is_valid) {
+            g_strfreev(strings);
+            return refuse(self->origin, error,
+                          "has a value that is NaN, infinite or not text, in [%zu]", first + entry);
+        }
+    }
+    return strings;
 }

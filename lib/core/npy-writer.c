@@ -49,7 +49,7 @@ static gboolean set_count(EffcodeNpyWriter *self, gsize n_entries, GError **erro
 EffcodeNpyWriter *effcode_npy_writer_new(const char *path, EffcodeNpyType type, EffcodeShape entry,
                                          GError **error)
 {
-    g_return_val_if_fail(entry.rank < EFFCODE_MAX_RANK, NULL);
+    g_return_val_if_fail(type != EFFCODE_NPY_TEXT && entry.rank < EFFCODE_MAX_RANK, NULL);
     g_autoptr(EffcodeNpyWriter) self = g_new0(EffcodeNpyWriter, 1);
     self->origin = g_filename_display_name(path);
     self->type = type;

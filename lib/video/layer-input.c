@@ -94,11 +94,16 @@ static void read_rows(gpointer job, gsize first, gsize count, G_GNUC_UNUSED guin
         effcode_picture_read_rgb(reading->picture, first, rows);
 }
 
+static gsize count_channels(const EffcodeLayer *self)
+{
+    return self->pixels == EC_PIXELS_RGB ? 3 : 1;
+}
+
 static EffcodeFeature *read_pixels(EffcodeLayer *self, const EffcodeFrame *frame)
 {
-    const gsize channels = self->pixels == EC_PIXELS_RGB ? 3 : 1;
     EffcodeFeature *pixels = ec_layer_new_feature(
-        self, EFFCODE_PIXELS, effcode_layout_of_pixels(frame->width, frame->height, channels));
+        self, EFFCODE_PIXELS,
+        effcode_layout_of_pixels(frame->width, frame->height, count_channels(self)));
     pixels->frame_width = frame->width;
     pixels->frame_height = frame->height;
     pixels->time = frame->time;
@@ -120,6 +125,10 @@ gboolean ec_layer_get_input(EffcodeLayer *self, const EffcodeFrame *frame, Effco
         if (found == NULL && takes_pixels(self->params))
             found = effcode_frame_find(frame, EFFCODE_PIXELS);
     }
+    if (found != NULL && g_str_equal(found->name, EFFCODE_PIXELS) &&
+        found->layout.channels != count_channels(self) &&
+        frame->picture.colours != EFFCODE_COLOURS_NONE)
+        found = NULL;
     if (found != NULL) {
         *input = effcode_feature_ref(found);
         return TRUE;

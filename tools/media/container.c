@@ -2,15 +2,14 @@
 
 #include <effcode/error.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <libavutil/opt.h>
 #include <libavutil/parseutils.h>
 #include <math.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "console.h"
+#include "input.h"
 
 #define IO_BUFFER_SIZE 65536
 #define WAV_PACKET_SIZE 16384
@@ -64,26 +63,59 @@ static int open_demuxer(Container *self)
     return avformat_open_input(&self->format, self->name, NULL, NULL);
 }
 
-/* Returns the stream's index, or an FFmpeg error. */
-static int find_sound(Container *self)
+static gboolean is_image_format(const Container *self)
 {
-    /* These have their sound first and describe it fully, so there is no need to probe. */
-    if (is_format(self, "wav") || is_format(self, "flac"))
-        return self->format->nb_streams > 0 ? 0 : AVERROR_INVALIDDATA;
-
-    const int result = avformat_find_stream_info(self->format, NULL);
-    return result < 0 ? result
-                      : av_find_best_stream(self->format, AVMEDIA_TYPE_AUDIO, -1, -1, NULL, 0);
+    return is_format(self, "image2") || g_str_has_suffix(self->format->iformat->name, "_pipe");
 }
 
-static void warn_of_other_sounds(const Container *self)
+gboolean container_has_stills(const Container *self)
 {
-    guint n_sounds = 0;
-    for (guint i = 0; i < self->format->nb_streams; i++)
-        n_sounds += self->format->streams[i]->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
-    if (n_sounds > 1)
-        console_warn("'%s' has %u sound tracks; only stream %d is used", self->name, n_sounds,
-                     self->stream->index);
+    return is_image_format(self) || (self->stream->nb_frames == 1 && self->format->nb_streams == 1);
+}
+
+/* Neither an album's cover, nor plain text, which FFmpeg is willing to draw. */
+static gboolean is_footage(const AVStream *stream)
+{
+    const enum AVCodecID codec = stream->codecpar->codec_id;
+    return !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC) && codec != AV_CODEC_ID_ANSI &&
+           codec != AV_CODEC_ID_BINTEXT && codec != AV_CODEC_ID_XBIN && codec != AV_CODEC_ID_IDF;
+}
+
+static int find_pictures(const Container *self)
+{
+    const int index = av_find_best_stream(self->format, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    return index < 0 || is_footage(self->format->streams[index]) ? index : AVERROR_STREAM_NOT_FOUND;
+}
+
+/* Returns the stream's index, or an FFmpeg error. */
+static int find_stream(Container *self)
+{
+    /* These have their stream first and describe it fully, so there is no need to probe. */
+    if ((self->wanted != AVMEDIA_TYPE_VIDEO &&
+         (is_format(self, "wav") || is_format(self, "flac"))) ||
+        (self->wanted != AVMEDIA_TYPE_AUDIO && is_image_format(self)))
+        return self->format->nb_streams > 0 ? 0 : AVERROR_INVALIDDATA;
+
+    int result = avformat_find_stream_info(self->format, NULL);
+    if (result < 0)
+        return result;
+    if (self->wanted != AVMEDIA_TYPE_AUDIO &&
+        ((result = find_pictures(self)) >= 0 || self->wanted == AVMEDIA_TYPE_VIDEO))
+        return result;
+    return av_find_best_stream(self->format, AVMEDIA_TYPE_AUDIO, -1, -1, NULL, 0);
+}
+
+static void warn_of_other_tracks(const Container *self)
+{
+    const enum AVMediaType type = self->stream->codecpar->codec_type;
+    guint n_tracks = 0;
+    for (guint i = 0; i < self->format->nb_streams; i++) {
+        const AVStream *stream = self->format->streams[i];
+        n_tracks += stream->codecpar->codec_type == type && is_footage(stream);
+    }
+    if (n_tracks > 1)
+        console_warn("'%s' has %u %s tracks; only stream %d is used", self->name, n_tracks,
+                     type == AVMEDIA_TYPE_AUDIO ? "sound" : "video", self->stream->index);
 }
 
 /* Copies the tags that stay true when the sound is processed and stored anew. */
@@ -188,45 +220,28 @@ static void find_duration(Container *self)
         self->promised && is_format(self, "mov") && stream->codecpar->codec_id == AV_CODEC_ID_AAC;
 }
 
-static void explain_failure(const Container *self, int code, GError **error)
+gboolean container_check_reads(const Container *self, GError **error)
 {
-    if (self->read_failure != 0)
-        media_fail("read", self->name, AVERROR(self->read_failure), error);
-    else
-        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, "'%s' %s", self->name,
-                    code == AVERROR_STREAM_NOT_FOUND
-                        ? "has no sound"
-                        : "is not a media file, or its header is damaged or missing");
+    return self->read_failure == 0 ||
+           media_fail("read", self->name, AVERROR(self->read_failure), error);
 }
 
-/* Replaces the pipe by a file with all that it gives. */
-static gboolean spool(Container *self, GError **error)
+static void explain_failure(const Container *self, int code, GError **error)
 {
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "effcode-XXXXXX", NULL);
-    g_autofree guint8 *buffer = g_malloc(IO_BUFFER_SIZE);
-    const int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    gboolean written = fd >= 0 && unlink(path) == 0;
-    (void)signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead */
-    for (int count = 0; written && (count = read_bytes(self, buffer, IO_BUFFER_SIZE)) > 0;) {
-        for (ssize_t done = 0, more = 0; written && done < count; done += more)
-            written = (more = TEMP_FAILURE_RETRY(write(fd, buffer + done, count - done))) > 0;
-    }
-    written = written && lseek(fd, 0, SEEK_SET) == 0;
-    if (!written)
-        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
-                    "'%s' has to be read twice, and cannot be copied to '%s': %s; give it as a "
-                    "file, or set TMPDIR",
-                    self->name, g_get_tmp_dir(), g_strerror(errno));
-    close(self->fd);
-    self->fd = fd;
-    return written && (self->read_failure == 0 ||
-                       media_fail("read", self->name, AVERROR(self->read_failure), error));
+    const char *lack = self->wanted == AVMEDIA_TYPE_AUDIO   ? "has no sound"
+                       : self->wanted == AVMEDIA_TYPE_VIDEO ? "is not a video or an image"
+                                                            : "is not a video, an image or sound";
+    if (container_check_reads(self, error))
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, "'%s' %s", self->name,
+                    code == AVERROR_STREAM_NOT_FOUND
+                        ? lack
+                        : "is not a media file, or its header is damaged or missing");
 }
 
 static gboolean start(Container *self, GError **error)
 {
     int result = open_demuxer(self);
-    if (result < 0 || (result = find_sound(self)) < 0) {
+    if (result < 0 || (result = find_stream(self)) < 0) {
         explain_failure(self, result, error);
         return FALSE;
     }
@@ -253,25 +268,32 @@ static void stop(Container *self)
     av_packet_unref(self->ahead);
 }
 
-Container *container_open(const char *path, gboolean rewinds, GError **error)
+Container *container_new(int fd, const char *name, enum AVMediaType wanted, GError **error)
 {
-    const gboolean is_stdin = g_str_equal(path, "-");
-    g_autoptr(Container) self = g_new0(Container, 1);
-    self->name = g_strdup(is_stdin ? "standard input" : path);
-    self->ahead = av_packet_alloc();
-    self->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (self->fd < 0) {
-        media_fail("read", self->name, AVERROR(errno), error);
-        return NULL;
-    }
-    if ((rewinds && !is_seekable(self) && !spool(self, error)) || !start(self, error))
+    g_autoptr(Container) self = g_new(Container, 1);
+    *self =
+        (Container){.name = g_strdup(name), .fd = fd, .wanted = wanted, .ahead = av_packet_alloc()};
+    if (!start(self, error))
         return NULL;
 
-    warn_of_other_sounds(self);
+    warn_of_other_tracks(self);
     add_tags(self, self->format->metadata);
     if (is_format(self, "ogg"))
         add_tags(self, self->stream->metadata);
     return g_steal_pointer(&self);
+}
+
+Container *container_open(const char *path, gboolean rewinds, GError **error)
+{
+    const int fd = input_open(path, rewinds, error);
+    return fd >= 0 ? container_new(fd, input_name(path), AVMEDIA_TYPE_AUDIO, error) : NULL;
+}
+
+void container_read_all(Container *self)
+{
+    self->reads_all = TRUE;
+    for (guint i = 0; i < self->format->nb_streams; i++)
+        self->format->streams[i]->discard = AVDISCARD_DEFAULT;
 }
 
 gboolean container_rewind(Container *self, GError **error)
@@ -285,12 +307,31 @@ gboolean container_rewind(Container *self, GError **error)
 void container_free(Container *self)
 {
     stop(self);
-    if (self->fd >= 0)
-        close(self->fd);
+    close(self->fd);
     av_packet_free(&self->ahead);
     av_dict_free(&self->tags);
     g_free(self->name);
     g_free(self);
+}
+
+AVCodecContext *container_open_codec(const Container *self, guint n_threads, GError **error)
+{
+    const AVStream *stream = self->stream;
+    const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
+    AVCodecContext *context = avcodec_alloc_context3(codec);
+    int result = codec != NULL ? avcodec_parameters_to_context(context, stream->codecpar)
+                               : AVERROR_DECODER_NOT_FOUND;
+    context->pkt_timebase = stream->time_base; /* for stamps that allow for trimming */
+    context->thread_count = (int)n_threads;
+    if (stream->codecpar->codec_id == AV_CODEC_ID_FLAC)
+        context->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
+    if (result >= 0)
+        result = avcodec_open2(context, codec, NULL);
+    if (result < 0) {
+        media_fail("decode", self->name, result, error);
+        avcodec_free_context(&context);
+    }
+    return context;
 }
 
 gboolean container_read(Container *self, AVPacket *packet)
@@ -307,7 +348,7 @@ gboolean container_read(Container *self, AVPacket *packet)
             return FALSE;
         if (result < 0)
             n_failures++;
-        else if (packet->stream_index == self->stream->index)
+        else if (self->reads_all || packet->stream_index == self->stream->index)
             return TRUE;
     }
     self->lacks_end = TRUE;

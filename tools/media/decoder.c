@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "console.h"
-#include "media/container.h"
 #include "media/converter.h"
 
 /* Seconds. A longer jump in the timestamps is a new clock, not lost sound. */
@@ -152,19 +151,12 @@ static gboolean is_lossless(const Decoder *self)
     return (self->codec->codec_descriptor->props & AV_CODEC_PROP_LOSSY) == 0;
 }
 
-static gboolean check_reads(const Decoder *self, GError **error)
-{
-    const Container *container = self->container;
-    return container->read_failure == 0 ||
-           media_fail("read", container->name, AVERROR(container->read_failure), error);
-}
-
 static gboolean finish(Decoder *self, GError **error)
 {
     const Container *container = self->container;
     self->ended = TRUE;
     converter_drain(self->converter);
-    if (!check_reads(self, error))
+    if (!container_check_reads(container, error))
         return FALSE;
     if (self->told_end)
         return TRUE;
@@ -203,28 +195,13 @@ static SampleFormat find_precision(const Decoder *self)
     }
 }
 
-static gboolean open_codec(Decoder *self, GError **error)
-{
-    const AVStream *stream = self->container->stream;
-    const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
-    self->codec = avcodec_alloc_context3(codec);
-    int result = codec != NULL ? avcodec_parameters_to_context(self->codec, stream->codecpar)
-                               : AVERROR_DECODER_NOT_FOUND;
-    self->codec->pkt_timebase = stream->time_base; /* for stamps that allow for trimming */
-    if (stream->codecpar->codec_id == AV_CODEC_ID_FLAC)
-        self->codec->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
-    if (result >= 0)
-        result = avcodec_open2(self->codec, codec, NULL);
-    return result >= 0 || media_fail("decode", self->container->name, result, error);
-}
-
 /* Only a decoded frame tells the format for certain. */
 static gboolean decode_first_frame(Decoder *self, GError **error)
 {
     const Container *container = self->container;
     const AVFrame *frame = self->frame;
     if (!decode_frame(self)) {
-        if (check_reads(self, error))
+        if (container_check_reads(container, error))
             g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
                         "'%s' has no sound that can be decoded%s", container->name,
                         container->io->seekable ? "" : " from a pipe; try it as a file");
@@ -243,7 +220,8 @@ static gboolean decode_first_frame(Decoder *self, GError **error)
 static gboolean start(Decoder *self, GError **error)
 {
     self->next_stamp = NAN;
-    if (!open_codec(self, error) || !decode_first_frame(self, error))
+    self->codec = container_open_codec(self->container, 1, error);
+    if (self->codec == NULL || !decode_first_frame(self, error))
         return FALSE;
     if (self->info.rate == 0)
         self->info = (AudioInfo){
@@ -284,16 +262,21 @@ static gboolean choose_lossy_format(Decoder *self, GError **error)
     return count >= 0 && decoder_rewind(self, error);
 }
 
-Decoder *decoder_open(const char *path, gboolean rewinds, GError **error)
+Decoder *decoder_new(Container *container, GError **error)
 {
     g_autoptr(Decoder) self = g_new0(Decoder, 1);
     self->packet = av_packet_alloc();
     self->frame = av_frame_alloc();
-    self->container = container_open(path, rewinds, error);
-    if (self->container == NULL || !start(self, error) ||
-        (!is_lossless(self) && !choose_lossy_format(self, error)))
+    self->container = container;
+    if (!start(self, error) || (!is_lossless(self) && !choose_lossy_format(self, error)))
         return NULL;
     return g_steal_pointer(&self);
+}
+
+Decoder *decoder_open(const char *path, gboolean rewinds, GError **error)
+{
+    Container *container = container_open(path, rewinds, error);
+    return container != NULL ? decoder_new(container, error) : NULL;
 }
 
 gboolean decoder_rewind(Decoder *self, GError **error)

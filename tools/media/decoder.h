@@ -5,12 +5,15 @@
  * early each get a warning on the console. */
 #pragma once
 
-#include "media/media.h"
+#include "media/container.h"
 
 typedef struct Decoder Decoder;
 
 /* `path` and `rewinds` are as for container_open(). */
 Decoder *decoder_open(const char *path, gboolean rewinds, GError **error);
+
+/* Takes the container, even on failure. */
+Decoder *decoder_new(Container *container, GError **error);
 void decoder_free(Decoder *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decoder, decoder_free)

@@ -27,3 +27,16 @@ const char *sample_format_name(guint format);
 
 /* Sets the error "cannot `verb` '`name`': ..." from an FFmpeg error code, and returns FALSE. */
 gboolean media_fail(const char *verb, const char *name, int code, GError **error);
+
+static inline void media_frame_free(AVFrame *frame)
+{
+    av_frame_free(&frame);
+}
+
+static inline void media_packet_free(AVPacket *packet)
+{
+    av_packet_free(&packet);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AVFrame, media_frame_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AVPacket, media_packet_free)

@@ -76,10 +76,10 @@ struct EffcodeLayerKind {
     const EffcodeSetting *settings; /* beyond those of every layer, up to one without a name */
     const EffcodeLayerParams *defaults;
     gsize params_size;
+    const EffcodeLayerKind *fallback; /* makes the input if none is there; NULL takes the pixels */
 
     /* Private. */
-    const char *const *reads;         /* by default the latest of these, up to a NULL; "*" is any */
-    const EffcodeLayerKind *fallback; /* makes the input if none is there; NULL takes the pixels */
+    const char *const *reads; /* by default the latest of these, up to a NULL; "*" is any */
     const struct EcLayerClass *on_frames;  /* NULL if it takes none */
     const struct EcLayerClass *on_samples; /* the same */
 };

@@ -27,6 +27,7 @@ typedef enum {
     EFFCODE_NPY_FLOAT16,
     EFFCODE_NPY_FLOAT32,
     EFFCODE_NPY_FLOAT64,
+    EFFCODE_NPY_TEXT, /* bytes or Unicode; only effcode_npy_read_strings() takes it */
 } EffcodeNpyType;
 
 typedef struct EffcodeNpy EffcodeNpy;
@@ -35,7 +36,10 @@ typedef struct EffcodeNpy EffcodeNpy;
  * refuses a file that is shorter than that says. */
 EFFCODE_API EffcodeNpy *effcode_npy_open(const char *path, GError **error);
 
-/* The same, from a file's content. Messages call it `origin`. */
+/* The same, from a descriptor, which may then be closed. Messages call the file `origin`. */
+EFFCODE_API EffcodeNpy *effcode_npy_map(int fd, const char *origin, GError **error);
+
+/* The same, from a file's content. */
 EFFCODE_API EffcodeNpy *effcode_npy_parse(GBytes *bytes, const char *origin, GError **error);
 
 EFFCODE_API void effcode_npy_free(EffcodeNpy *self);
@@ -52,9 +56,13 @@ EFFCODE_API EffcodeNpyType effcode_npy_get_type(const EffcodeNpy *self);
  * memory when it is dropped. */
 EFFCODE_API GBytes *effcode_npy_read(EffcodeNpy *self, gsize first, gsize count, GError **error);
 
-/* The same as doubles, for indices, labels and times. */
+/* The same as doubles, for indices and times. */
 EFFCODE_API GBytes *effcode_npy_read_doubles(EffcodeNpy *self, gsize first, gsize count,
                                              GError **error);
+
+/* The same as strings, up to a NULL, for labels. Equal numbers give equal strings. */
+EFFCODE_API GStrv effcode_npy_read_strings(EffcodeNpy *self, gsize first, gsize count,
+                                           GError **error);
 
 typedef struct EffcodeNpyWriter EffcodeNpyWriter;
 

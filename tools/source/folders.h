@@ -1,0 +1,8 @@
+/* The files under a folder. */
+#pragma once
+
+#include <glib.h>
+
+/* Adds the paths of the regular files in `folder` and its subfolders, in the order of their names,
+ * with 9 before 10. Hidden ones are left out, and so, with a warning, are links to folders. */
+gboolean folder_list(const char *folder, GPtrArray *paths, GError **error);
