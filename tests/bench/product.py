@@ -77,17 +77,17 @@ class Product:
         properties = [f"{name}={value}" for name, value in settings.items()]
         line = ["filesrc", location(source), "!", *decoder.split(), "!", "audioseparate"]
         line += [*properties, "!", *encoder.split(), "!", "filesink", location(target)]
-        return measure(["gst-launch-1.0", *line], self._plugin_variables)
+        return measure(["gst-launch-1.0", *line], self.plugin_variables)
 
     def live(self, floats: Path, rate: int, n_channels: int, **settings: object) -> Usage:
         """Play raw floats into `audioseparate` in real time, with time-buffers.c."""
         program = self.build / "tests" / "bench" / "time-buffers"
         element = " ".join(["audioseparate", *(f"{k}={value}" for k, value in settings.items())])
         arguments = [str(floats), str(rate), str(n_channels), element]
-        return measure([program, *arguments], self._plugin_variables)
+        return measure([program, *arguments], self.plugin_variables)
 
     @property
-    def _plugin_variables(self) -> dict[str, str]:
+    def plugin_variables(self) -> dict[str, str]:
         return {
             "GST_PLUGIN_PATH": str(self.build / "plugins"),
             "GST_REGISTRY": str(self.build / "bench-registry.bin"),

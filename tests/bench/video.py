@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Measure the video side of a build against its targets, and print Markdown tables.
+
+The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from product import Product
+from report import Targets
+from video_bench import VideoBench
+
+# Each names a function that takes a VideoBench. A part's peers are needed only if it is run.
+PARTS = {
+    "command": "video_command.run",
+}
+
+
+def parse_options() -> argparse.Namespace:
+    """Parse the command line."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("build", type=Path, help="a release build")
+    add("data", type=Path, help="folder with video/ and images/")
+    add("tools", type=Path, help="folder with score_sparse.py and wedge_movie.py")
+    add("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
+    add("--repeats", type=int, default=3, help="runs for each timing")
+    return parser.parse_args()
+
+
+def main() -> None:
+    """Run the chosen parts, each with a scratch folder of its own."""
+    options = parse_options()
+    product, targets = Product(options.build.resolve()), Targets()
+    data, tools = options.data.resolve(), options.tools.resolve()
+    for part in options.parts:
+        module, function = PARTS[part].split(".")
+        with tempfile.TemporaryDirectory(prefix="effcode-bench-") as scratch:
+            bench = VideoBench(product, targets, data, tools, Path(scratch), options.repeats)
+            getattr(importlib.import_module(module), function)(bench)
+    targets.print()
+    sys.exit(0 if targets.all_met else 1)
+
+
+if __name__ == "__main__":
+    main()
