@@ -4,7 +4,12 @@ project(
   version: '0.1.0',
   license: 'GPL-2.0-or-later',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'c_std=gnu11',
+    'buildtype=release',
+    'warning_level=2',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -26,4 +31,8 @@ subdir('draw')
 subdir('plugins')
 subdir('tools')
 subdir('samples')
-subdir('tests')
+subdir('setup')
+if get_option('tests')
+  subdir('examples')
+  subdir('tests')
+endif

@@ -35,7 +35,20 @@ lib_internal = static_library(
   dependencies: lib_deps,
   gnu_symbol_visibility: 'hidden',
 )
-libeffcode = library('effcode', link_whole: lib_internal, dependencies: lib_deps, soversion: 0)
+libeffcode = shared_library(
+  'effcode',
+  link_whole: lib_internal,
+  dependencies: lib_deps,
+  soversion: 0,
+  install: true,
+)
+install_subdir('include/effcode', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'effcode',
+  description: 'Learns the statistics of live audio and video',
+  libraries: ['-L${libdir}', '-leffcode'],
+  requires: glib_dep,
+)
 
 effcode_dep = declare_dependency(
   link_with: libeffcode,

@@ -19,4 +19,8 @@ plugin = shared_module(
   files('video/view.c'),
   dependencies: [effcode_dep, draw_dep, gst_deps],
   gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: '$ORIGIN/..',
 )
+install_subdir('include/effcode', install_dir: get_option('includedir'))

@@ -45,4 +45,6 @@ effcode_command = executable(
   ),
   c_args: '-D_GNU_SOURCE',
   dependencies: [effcode_dep, draw_dep, ffmpeg_deps],
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )

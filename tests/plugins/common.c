@@ -65,12 +65,6 @@ char *test_message_text(GstMessage *message)
     return g_strdup(error->message);
 }
 
-void test_enter_folder(void)
-{
-    g_autofree char *folder = test_path(".");
-    g_assert_cmpint(g_chdir(folder), ==, 0);
-}
-
 void test_write_wav(const char *path, EffcodeMatrix signal)
 {
     const guint32 n = signal.rows;

@@ -4,6 +4,8 @@
 #include <effcode/matrix.h>
 #include <gst/gst.h>
 
+#include "support/files.h"
+
 #define RATE 8000
 #define TIMEOUT (100 * GST_SECOND)
 
@@ -18,9 +20,6 @@ EffcodeMatrix test_library_result(EffcodeMatrix mics);
 
 /* The text of an error, warning or info message. Free it with g_free(). */
 char *test_message_text(GstMessage *message);
-
-/* Moves to the test's own folder, so that launch lines need no quoting. */
-void test_enter_folder(void);
 
 /* A plain 16-bit WAV file, which has no channel mask. */
 void test_write_wav(const char *path, EffcodeMatrix signal);

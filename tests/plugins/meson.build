@@ -17,7 +17,6 @@ foreach name : plugin_tests
     'common.c',
     c_args: [
       '-DPLUGIN_PATH="@0@"'.format(plugin.full_path()),
-      '-DSCRIPTS_PATH="@0@"'.format(meson.project_source_root() / 'pipelines'),
     ],
     dependencies: [effcode_internal_dep, support_dep, gst_deps, gst_check_dep],
   )

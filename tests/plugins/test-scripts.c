@@ -5,29 +5,9 @@
 #include "common.h"
 #include "support/scenes.h"
 #include "support/scores.h"
+#include "support/shell.h"
 
 #define LENGTH (8 * RATE)
-
-/* Runs a shell command, in which the scripts are found by name, and gives its exit status. */
-G_GNUC_PRINTF(1, 2) static int shell(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
-    char *words[] = {"timeout", "60", "bash", "-o", "pipefail", "-c", line, NULL};
-    g_autofree char *path = g_strconcat(SCRIPTS_PATH ":", g_getenv("PATH"), NULL);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PATH", path, TRUE);
-    g_autofree char *said = NULL;
-    int status = 0;
-    g_assert_true(g_spawn_sync(NULL, words, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &said,
-                               NULL, &status, NULL));
-    g_test_message("%s\n%s", line, said);
-    return WEXITSTATUS(status);
-}
-
-#define RUN(...) g_assert_cmpint(shell(__VA_ARGS__), ==, 0)
 
 static EffcodeMatrix decode(const char *input, guint n_channels)
 {
@@ -158,10 +138,24 @@ static void test_files(void)
     g_auto(EffcodeMatrix) sound = decode("-i out.wav -af apad,atrim=end=8", 2);
     assert_holds_both(images, sound, effcode_matrix_rows(sound, 1, 1));
 
-    g_assert_cmpint(shell("headphones in.wav out.wav 2>&1"), ==, 1);
-    g_assert_cmpint(shell("headphones absent.wav new.wav 2>&1"), ==, 1);
-    g_assert_cmpint(shell("headphones in.wav new.wav sources=3 2>&1"), !=, 0);
-    g_assert_cmpint(shell("compgen -G 'new*'"), ==, 1);
+    g_assert_cmpint(test_shell("headphones in.wav out.wav 2>&1"), ==, 1);
+    g_assert_cmpint(test_shell("headphones absent.wav new.wav 2>&1"), ==, 1);
+    g_assert_cmpint(test_shell("headphones in.wav new.wav sources=3 2>&1"), !=, 0);
+    g_assert_cmpint(test_shell("compgen -G 'new*'"), ==, 1);
+}
+
+/* The second run finds one result missing, and a file that was added since. */
+static void test_batch(void)
+{
+    g_auto(EffcodeMatrix) images G_GNUC_UNUSED = record_talkers();
+    g_setenv("ODD", "-a \"b\" 'é' {} $(touch x); .WAV", TRUE);
+    RUN("mkdir -p -- '-in/sub folder' && cp -- in.wav \"-in/$ODD\" && touch -- -in/notes.txt && "
+        "cp -- in.wav '-in/sub folder/b.wav' && echo broken >-in/c.mp3");
+    g_assert_cmpint(test_shell("batch separate -in -out --sources 2 --method amuse"), ==, 1);
+    RUN("ln -- \"-out/$ODD\" kept && rm -- -in/c.mp3 '-out/sub folder/b.wav' && "
+        "batch separate -in -out --sources 2 --method amuse -- --sshlogin 2/: --joblog jobs");
+    RUN("test kept -ef \"./-out/$ODD\" && cmp -- kept '-out/sub folder/b.wav' && test ! -e x && "
+        "test $(wc -l <jobs) = 2 && test $(find ./-out -type f | wc -l) = 2");
 }
 
 int main(int argc, char **argv)
@@ -174,5 +168,6 @@ int main(int argc, char **argv)
     g_test_add_func("/scripts/video", test_video);
     g_test_add_func("/scripts/respeaker", test_respeaker);
     g_test_add_func("/scripts/files", test_files);
+    g_test_add_func("/scripts/batch", test_batch);
     return g_test_run();
 }

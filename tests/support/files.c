@@ -1,18 +1,21 @@
 /* G_TEST_OPTION_ISOLATE_DIRS would do this, but it leaks, and so fails under AddressSanitizer. */
+#define _GNU_SOURCE
 #include "support/files.h"
 
+#include <ftw.h>
 #include <glib/gstdio.h>
 
 static char *folder;
 
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+{
+    return g_remove(path);
+}
+
 static void remove_folder(G_GNUC_UNUSED gpointer data)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; (name = g_dir_read_name(listing)) != NULL;) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_assert_cmpint(g_remove(path), ==, 0);
-    }
-    g_assert_cmpint(g_rmdir(folder), ==, 0);
+    g_assert_cmpint(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), ==, 0);
     g_clear_pointer(&folder, g_free);
 }
 
@@ -24,4 +27,10 @@ char *test_path(const char *name)
         g_test_queue_destroy(remove_folder, NULL);
     }
     return g_build_filename(folder, name, NULL);
+}
+
+void test_enter_folder(void)
+{
+    g_autofree char *own = test_path(".");
+    g_assert_cmpint(g_chdir(own), ==, 0);
 }

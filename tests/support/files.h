@@ -8,6 +8,9 @@
  * it with g_free(). */
 char *test_path(const char *name);
 
+/* Moves to the test's own folder, so that launch lines need no quoting. */
+void test_enter_folder(void);
+
 /* Asserts that `text` holds `part`. */
 #define test_assert_holds(text, part)                                                              \
     g_assert_cmpstr(strstr(text, part) != NULL ? (part) : (text), ==, part)
