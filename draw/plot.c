@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "draw/axes.h"
+#include "draw/raster.h"
 #include "draw/theme.h"
 
 #define PADDING 10.0
@@ -58,7 +59,8 @@ static double locate(const EcScale *scale, double value)
 
 static GArray *choose_ticks(const EcScale *scale, double room)
 {
-    const guint steps = (guint)fmax(room, 2);
+    const guint steps =
+        (guint)fmin(fmax(room, 2), scale->whole ? scale->high - scale->low : room + 2);
     if (scale->bare)
         return ec_ticks_linear(0, 0, steps);
     return (scale->log ? ec_ticks_log : ec_ticks_linear)(scale->low, scale->high, steps);
@@ -99,6 +101,20 @@ static void stroke(cairo_t *cr, const EcSeries *series)
     cairo_set_line_join(cr, CAIRO_LINE_JOIN_BEVEL);
     cairo_set_dash(cr, (const double[]){5, 3}, series->mark == EC_MARK_DASHES ? 2 : 0, 0);
     cairo_stroke(cr);
+}
+
+static void draw_line(cairo_t *cr, EcBox box, const EcPlot *plot, const EcSeries *series)
+{
+    const EcRaster raster = ec_raster_of_box(cr, box);
+    const float width = (float)(LINE_WIDTH * ec_get_scale(cr));
+    EcPoint last = {NAN, NAN};
+    for (gsize i = 0; i < series->count; i++) {
+        const EcPoint point = {(float)((double)raster.columns * locate_x(plot, series, i)),
+                               (float)((double)raster.rows * (1 - locate(&plot->y, series->y[i])))};
+        if (isfinite(last.x + last.y + point.x + point.y))
+            ec_raster_stroke(raster, last, point, width, EC_OPAQUE | series->colour);
+        last = point;
+    }
 }
 
 static void draw_points(cairo_t *cr, EcBox box, const EcPlot *plot, const EcSeries *series)
@@ -208,7 +224,9 @@ EcBox ec_draw_plot(cairo_t *cr, EcBox box, EcPlot plot, const EcSeries *series, 
     ec_clip(cr, box);
     for (const EcSeries *s = series; s < series + n_series; s++) {
         if (s->count > 0)
-            (s->mark == EC_MARK_BARS ? draw_bars : draw_points)(cr, box, &plot, s);
+            (s->mark == EC_MARK_BARS   ? draw_bars
+             : s->mark == EC_MARK_LINE ? draw_line
+                                       : draw_points)(cr, box, &plot, s);
     }
     cairo_restore(cr);
     return box;

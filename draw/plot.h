@@ -26,6 +26,7 @@ typedef struct {
     double high;
     gboolean log;
     gboolean bare;     /* without ticks */
+    gboolean whole;    /* with ticks only at whole numbers */
     const char *label; /* or NULL */
 } EcScale;
 

@@ -52,6 +52,48 @@ void ec_raster_round_corners(EcRaster self, double radius, EcColour outside)
     }
 }
 
+static inline float to_share(float value)
+{
+    value = value > 0 ? value : 0;
+    return value < 1 ? value : 1;
+}
+
+/* The first of `n` pixels whose middle is not before `place`. */
+static int find_pixel(float place, gsize n)
+{
+    return place > 0 ? (int)MIN(place + 0.5F, (float)n) : 0;
+}
+
+void ec_raster_stroke(EcRaster self, EcPoint from, EcPoint to, float width, guint32 tint)
+{
+    const float reach = width / 2 + 0.5F; /* to the middle of a pixel that is just touched */
+    const float dx = to.x - from.x;
+    const float dy = fabsf(to.y - from.y) > 1e-3F ? to.y - from.y : 1e-3F;
+    const float length_squared = dx * dx + dy * dy;
+    const float slope = dx / dy;
+    const float spread = reach * sqrtf(length_squared) / fabsf(dy); /* along a row */
+    const float left = MIN(from.x, to.x) - reach;
+    const float right = MAX(from.x, to.x) + reach;
+    const float opacity = (float)(tint >> 24) * (256.0F / 255);
+    const float inverse = 1 / length_squared;
+
+    const int bottom = find_pixel(MAX(from.y, to.y) + reach, self.rows);
+    for (int r = find_pixel(MIN(from.y, to.y) - reach, self.rows); r < bottom; r++) {
+        guint32 *row = ec_raster_row(self, r);
+        const float y = (float)r + 0.5F - from.y;
+        const float middle = from.x + slope * y;
+        const int end = find_pixel(MIN(middle + spread, right), self.columns);
+        for (int c = find_pixel(MAX(middle - spread, left), self.columns); c < end; c++) {
+            const float x = (float)c + 0.5F - from.x;
+            const float along = to_share((x * dx + y * dy) * inverse);
+            const float off_x = x - along * dx;
+            const float off_y = y - along * dy;
+            const float cover = to_share(reach - sqrtf(off_x * off_x + off_y * off_y));
+            row[c] = ec_pixel_mix(row[c], tint, (guint)(int)(cover * opacity));
+        }
+    }
+}
+
 /* A pixel is a mix of two samples. */
 typedef struct {
     guint first;

@@ -4,6 +4,8 @@
 
 #include "draw/canvas.h"
 
+#define EC_OPAQUE 0xff000000U
+
 /* A view. A pixel is an EcColour; where it is to be blended, its top byte is its opacity. */
 typedef struct {
     guint32 *data;
@@ -36,6 +38,14 @@ void ec_raster_fill(EcRaster self, EcColour colour);
 
 /* Paints `outside` over what lies beyond corners of this radius in pixels. */
 void ec_raster_round_corners(EcRaster self, double radius, EcColour outside);
+
+typedef struct {
+    float x;
+    float y;
+} EcPoint;
+
+/* Blends in a line with round ends, in pixels. What lies outside the raster is left out. */
+void ec_raster_stroke(EcRaster self, EcPoint from, EcPoint to, float width, guint32 tint);
 
 /* Which samples lie along one side of a raster. Sample i reaches from i to i + 1. */
 typedef struct {

@@ -103,7 +103,7 @@ static void draw_feature(gpointer state, const EcSight *sight, cairo_t *cr, EcBo
                                .mark = EC_MARK_BARS,
                                .y = list.data,
                                .count = MIN(list.columns, MOST_BARS)};
-        const EcPlot plot = {{-0.5, (double)bars.count - 0.5, .label = "channel"},
+        const EcPlot plot = {{-0.5, (double)bars.count - 0.5, .whole = TRUE, .label = "channel"},
                              {.low = -reach, .high = reach}};
         ec_draw_plot(cr, box, plot, &bars, 1);
         return;

@@ -7,6 +7,11 @@ const EcPanel *const ec_panels[] = {
     &ec_numbers_panel,
     &ec_input_panel,
     &ec_whitened_panel,
+    &ec_reconstruction_panel,
+    &ec_residual_panel,
+    &ec_codes_panel,
+    &ec_atoms_panel,
+    &ec_histogram_panel,
     &ec_feature_panel,
     NULL,
 };
@@ -20,6 +25,9 @@ const EcNumber ec_numbers[] = {
 };
 
 const EcPortrait *const ec_portraits[] = {
+    &ec_separator_portrait,
+    &ec_audio_whitener_portrait,
     &ec_whitener_portrait,
+    &ec_dictionary_portrait,
     NULL,
 };

@@ -22,3 +22,7 @@ extern const EcPortrait *const ec_portraits[];
 extern const EcPanel ec_numbers_panel, ec_input_panel, ec_feature_panel;
 extern const EcPanel ec_whitened_panel;
 extern const EcPortrait ec_whitener_portrait;
+extern const EcPanel ec_reconstruction_panel, ec_residual_panel;
+extern const EcPanel ec_codes_panel, ec_atoms_panel, ec_histogram_panel;
+extern const EcPortrait ec_dictionary_portrait;
+extern const EcPortrait ec_separator_portrait, ec_audio_whitener_portrait;

@@ -2,6 +2,8 @@
  * bit: not on its place in the array, nor on the array's length. */
 #pragma once
 
+#include <effcode/image.h>
+
 #include "kernels/cpu.h"
 
 /* A sample past this counts as zero. It admits 24-bit integers that were never scaled, and its
@@ -12,10 +14,7 @@
 #define EC_SPECTRUM_STEP 32
 
 /* One term of a weighted sum of signals. */
-typedef struct {
-    const float *signal;
-    float gain;
-} EcMixTerm;
+typedef EffcodeTerm EcMixTerm;
 
 /* One term of a sum of products of spectra, each [n / 2][re, im]. */
 typedef struct {

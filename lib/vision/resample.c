@@ -79,3 +79,8 @@ void effcode_resample(EffcodeMatrix to, EffcodeMatrix from)
         resample_columns(to, between);
     }
 }
+
+void effcode_add_terms(float *to, const EffcodeTerm *terms, gsize n_terms, gsize n)
+{
+    ec_signal_kernels()->mix(to, terms, n_terms, n);
+}

@@ -10,4 +10,12 @@ G_BEGIN_DECLS
 /* Stretches `from` over `to`: linear between samples, and averaged over them where it shrinks. */
 EFFCODE_API void effcode_resample(EffcodeMatrix to, EffcodeMatrix from);
 
+typedef struct {
+    const float *signal;
+    float gain;
+} EffcodeTerm;
+
+/* to[i] = the sum over the terms of gain * signal[i], for i below `n`. `to` may be one of them. */
+EFFCODE_API void effcode_add_terms(float *to, const EffcodeTerm *terms, gsize n_terms, gsize n);
+
 G_END_DECLS
