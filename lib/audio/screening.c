@@ -116,13 +116,6 @@ static gboolean is_made_from(const Trial *self, guint channel, guint32 origins, 
                (is_coded ? UNPICKED_GROWTH * left.share : 0) + EXACT;
 }
 
-/* A sum, so that a coder gains nothing by dropping the least coherent bins. */
-static double sum_coherence(Trial *self, guint first, guint second)
-{
-    const EcKinship kinship = relate(self, first, second);
-    return kinship.coherence * kinship.n_bins;
-}
-
 /* The choice is made once, when there is enough sound to make it on. */
 static gboolean is_the_copy(Trial *self, guint first, guint second)
 {
@@ -137,7 +130,8 @@ static gboolean is_the_copy(Trial *self, guint first, guint second)
     const double margin = between != 0 ? LESS_FAITHFUL : LESS_FAITHFUL_NEIGHBOUR;
     double lead = 0;
     EC_EACH_CHANNEL (other, self->found.usable & ~BIT(first) & ~BIT(second))
-        lead += sum_coherence(self, first, other) - margin * sum_coherence(self, second, other);
+        lead += ec_survey_agree(&self->survey, first, other) -
+                margin * ec_survey_agree(&self->survey, second, other);
     return lead < 0;
 }
 

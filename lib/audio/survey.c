@@ -20,6 +20,9 @@
 #define SILENCE 1e-20
 #define LEAKAGE 1e-6F
 
+/* A bin 70 dB under the mean has no phase to speak of. */
+#define EMPTY 1e-7F
+
 /* A remainder is judged on the lower half of the bins, since coders drop the top. */
 #define KEPT_BINS (BINS / 2)
 
@@ -198,17 +201,39 @@ EcKinship ec_survey_relate(const EcSurvey *self, guint first, guint second)
                    effcode_matrix_row(self->colours, second), BINS);
     const double n_bins = rows->dot(powers, weights[0], BINS) + SILENCE; /* that both fill */
     rows->power(powers, cross, BINS);
-    EcKinship kinship = {.coherence = rows->dot(powers, weights[0], BINS) / n_bins,
-                         .n_bins = n_bins};
+    EcKinship kinship = {.coherence = rows->dot(powers, weights[0], BINS) / n_bins};
 
     /* Each bin counts twice in the inverse transform. */
     ec_fft_inverse(ec_fft_get(self->block), cross, correlation);
     for (int delay = -(int)self->most_delay; delay <= (int)self->most_delay; delay++) {
         const double value = correlation[(self->block + delay) % self->block] / 2;
         if (value * value / scale > kinship.match)
-            kinship = (EcKinship){kinship.coherence, delay, value * value / scale, n_bins};
+            kinship = (EcKinship){kinship.coherence, delay, value * value / scale};
     }
     return kinship;
+}
+
+/* A pick's spectrum, with its bins at unit magnitude unless they are empty. */
+static void take_phases(const EcSurvey *self, guint channel, gsize pick, float *phases)
+{
+    const float *spectrum = get_spectrum(self, self->spectra, channel, pick);
+    float gains[BINS];
+    ec_row_kernels()->power(gains, spectrum, BINS);
+    for (gsize bin = 0; bin < BINS; bin++)
+        gains[bin] = 1 / sqrtf(gains[bin] + EMPTY);
+    ec_row_kernels()->scale_pairs(phases, spectrum, gains, BINS);
+}
+
+double ec_survey_agree(const EcSurvey *self, guint first, guint second)
+{
+    float cross[2 * BINS] = {0};
+    float phases[2][2 * BINS];
+    for (gsize pick = 0; pick < self->n_picks; pick++) {
+        take_phases(self, first, pick, phases[0]);
+        take_phases(self, second, pick, phases[1]);
+        ec_row_kernels()->add_cross(cross, phases[0], phases[1], BINS);
+    }
+    return ec_row_kernels()->dot(cross, cross, 2 * BINS);
 }
 
 EffcodeMatrix64 ec_survey_get_covariance(const EcSurvey *self)

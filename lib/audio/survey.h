@@ -37,7 +37,6 @@ typedef struct {
     double coherence; /* squared, and averaged over frequency: 1 / n_picks by chance */
     int delay;        /* frames by which the first follows the second */
     double match;     /* the squared correlation at that delay */
-    double n_bins;    /* that both fill, over which the coherence is averaged */
 } EcKinship;
 
 /* What is left of a channel once a multiple of some signal is taken off. */
@@ -59,6 +58,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EcSurvey, ec_survey_clear)
 EcSwing ec_survey_get_swing(const EcSurvey *self, guint channel);
 
 EcKinship ec_survey_relate(const EcSurvey *self, guint first, guint second);
+
+/* How well the phases of two channels agree, summed over frequency. Unlike the coherence it goes
+ * as much by quiet moments as by loud ones, and those are where coding and rounding do harm. */
+double ec_survey_agree(const EcSurvey *self, guint first, guint second);
 
 /* Allocates the channels' covariance over the picks, in which a constant one has zeros. */
 EffcodeMatrix64 ec_survey_get_covariance(const EcSurvey *self);

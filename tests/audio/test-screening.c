@@ -52,6 +52,7 @@ static const Extra extras[] = {
     {EC_CHANNEL_COPY, .gains = {1, 0}},
     {EC_CHANNEL_COPY, .gains = {-0.3F, 0}, .delay = 5},
     {EC_CHANNEL_COPY, .gains = {1, 0}, .noise = 5e-4F},
+    {EC_CHANNEL_COPY, .gains = {0, 1}, .noise = 5e-4F},
     {EC_CHANNEL_MIXDOWN, .gains = {0.5F, 0.5F}},
     {EC_CHANNEL_NOISE, .noise = 0.2F},
     {EC_CHANNEL_NOISE, .noise = 0.02F, .colour = 0.98F},
