@@ -12,6 +12,11 @@
 /* A second sweep over the rows costs little beside the covariances. */
 #define N_SWEEPS 2
 
+VEC_INLINE Vec with_sign(Vec magnitude, Vec of)
+{
+    return vec_select(of < 0, -magnitude, magnitude);
+}
+
 static void get_all(VecComplex *to, const EcComplexBins *from, gsize lane, gsize count)
 {
     for (gsize i = 0; i < count; i++)
@@ -179,7 +184,8 @@ VEC_INLINE float toss(guint32 *state)
     return (float)(*state >> 31U) * 2 - 1;
 }
 
-/* Adds noise under each microphone's power, or under a hundredth of their mean if that is more. */
+/* Adds noise under each microphone's power, or under a hundredth of their mean if that is more. It
+ * turns over with the signal, so that a microphone's polarity changes nothing. */
 static void add_noise(EcBinTile tile, gsize lane)
 {
     const gsize n = tile.n_mics;
@@ -197,8 +203,9 @@ static void add_noise(EcBinTile tile, gsize lane)
         const Vec amplitude = vec_sqrt(LOADING / 2 * vec_max(powers[mic], mean / 100) + 100 * TINY);
         for (gsize t = 0; t < tile.n_frames; t++) {
             VecComplex x = get(&tile.frames[t * n + mic], lane);
-            x.re += toss(&state) * amplitude;
-            x.im += toss(&state) * amplitude;
+            const Vec signed_amplitude = with_sign(amplitude, x.re);
+            x.re += toss(&state) * signed_amplitude;
+            x.im += toss(&state) * signed_amplitude;
             put(&tile.frames[t * n + mic], lane, x);
         }
     }
@@ -242,7 +249,8 @@ static void seed(EcBinTile tile, const EcComplexBins *rows)
                                              element(root, n, i, j));
             }
             normalise(row, n);
-            row[source].re += 1e-4F; /* no two rows the same, and none zero */
+            /* No two rows the same, and none zero. */
+            row[source].re += with_sign(vec_all(1e-4F), row[source].re);
             normalise(row, n);
             put_all(&tile.demixing[source * n], lane, row, n);
         }
