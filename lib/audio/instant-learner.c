@@ -60,7 +60,8 @@ static void judge(InstantLearner *self, const EcLesson *lesson, const EcFilterBa
     if (scene == NULL)
         return;
     g_auto(EcContrast) contrast = ec_judge(scene, filters);
-    ec_verdict_add(&self->verdict, scene, filters, &contrast, &self->params);
+    ec_verdict_add(&self->verdict, scene, &contrast,
+                   ec_is_exact(scene, filters, self->params.n_sources), &self->params);
     self->base.status.contrast = ec_contrast_get(&contrast, 0, length);
     self->until_judged = JUDGING_PERIOD;
 }

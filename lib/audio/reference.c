@@ -117,6 +117,14 @@ float ec_get_equal_share(const guint *mics, guint n_sources, guint source)
     return 1 / (float)n_sharing;
 }
 
+gboolean ec_has_own_mics(const guint *mics, guint n_sources)
+{
+    guint32 taken = 0;
+    for (guint source = 0; source < n_sources; source++)
+        taken |= 1U << mics[source];
+    return (guint)__builtin_popcount(taken) == n_sources;
+}
+
 EcReference ec_reference_by_output(const EcReference *self)
 {
     EcReference renumbered = *self;

@@ -26,6 +26,9 @@ void ec_reference_update(EcReference *self, EffcodeMatrix powers, double seconds
 /* 1 over the number of sources that are heard at the same microphone as this one. */
 float ec_get_equal_share(const guint *mics, guint n_sources, guint source);
 
+/* Whether no two sources are heard at the same microphone. */
+gboolean ec_has_own_mics(const guint *mics, guint n_sources);
+
 /* The same choices, with each source numbered as its output. */
 EcReference ec_reference_by_output(const EcReference *self);
 

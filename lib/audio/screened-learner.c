@@ -1,5 +1,6 @@
 #include "audio/screened-learner.h"
 
+#include "audio/reference.h"
 #include "audio/schedule.h"
 #include "audio/screening-record.h"
 #include "audio/stream.h"
@@ -202,6 +203,26 @@ static void keep_filters(Screened *self)
     inner->kept_at = self->now;
 }
 
+/* Where talkers have a microphone each, the outputs take the microphones' order. If each channel
+ * has an output, those of dead ones are kept free for talkers who are still to begin. Returns
+ * whether that has settled the places. */
+static gboolean follow_mics(const Screened *self, Inner *next)
+{
+    EcSubarray *array = &next->array;
+    if (next->learner == NULL
+            ? self->inner.has_model
+            : !next->has_model || array->n_sources < 2 ||
+                  !ec_has_own_mics(next->learner->status.heard_at, array->n_sources))
+        return FALSE;
+    if (self->shape.n_sources < self->shape.n_mics)
+        return (self->inner.usable & ~next->usable) == 0;
+
+    ec_list_channels(next->usable, array->places);
+    ec_list_channels(ec_all_channels(self->shape.n_mics) & ~next->usable,
+                     array->places + array->n_mics);
+    return TRUE;
+}
+
 /* Moves to the channels that are usable now. A model stays until there is one to replace it. */
 static void change_channels(Screened *self, const EcLesson *lesson, GArray *cues)
 {
@@ -214,16 +235,12 @@ static void change_channels(Screened *self, const EcLesson *lesson, GArray *cues
         return;
     }
 
-    if (self->inner.has_model) {
+    if (!follow_mics(self, &next) && self->inner.has_model) {
         EcFilterBank *kept = self->inner.usable & ~next.usable ? self->inner.kept[0] : NULL;
         g_autoptr(EcFilterBank) old =
             kept != NULL ? ec_filter_bank_ref(kept) : get_filters(&self->base.learner);
         ec_subarray_succeed(&next.array, self->shape, g_array_index(cues, EcCue, first_cue).filters,
                             old, lesson->samples, self->setup.rate, self->setup.workers);
-    } else if (next.learner == NULL && self->shape.n_sources == self->shape.n_mics) {
-        /* It may be one talker's track, with the others' still to begin. */
-        next.array.places[0] = next.array.mics[0];
-        next.array.places[next.array.mics[0]] = 0;
     }
     inner_clear(self, &self->inner);
     self->inner = next;

@@ -1,11 +1,14 @@
 /* The steps of the room method, each by itself. */
 #include <math.h>
+#include <string.h>
 
 #include "audio/room/align.h"
 #include "audio/room/causal.h"
+#include "audio/room/places.h"
 #include "audio/room/rates.h"
 #include "audio/room/refine.h"
 #include "audio/room/rough.h"
+#include "audio/room/treble.h"
 #include "audio/room/wiener.h"
 #include "support/scenes.h"
 #include "support/scores.h"
@@ -32,7 +35,7 @@ static void set_up(Room *room, gconstpointer n_talkers)
     room->mics = test_filter(mix, talkers);
     room->images = test_images(mix, talkers, 0);
     room->scene = ec_scene_new(room->mics, RATE, room->workers);
-    room->bins = ec_separate_roughly(room->scene, n, NULL);
+    room->bins = ec_separate_roughly(room->scene, n, NULL, TRUE);
 }
 
 static void tear_down(Room *room, G_GNUC_UNUSED gconstpointer data)
@@ -89,6 +92,46 @@ static void test_refine(Room *room, G_GNUC_UNUSED gconstpointer data)
                                                ec_filter_bank_taps(refined.filters, 1, mic)[tap],
                                            mic == 0 && tap == refined.filters->lead, 2e-3);
     }
+}
+
+/* Row n is the place of talkers[n], with strengths[n] times its power. */
+static EffcodeMatrix pick_places(EffcodeMatrix places, const guint *talkers, const float *strengths)
+{
+    const EffcodeMatrix picked = ec_order_places(places, talkers);
+    for (gsize row = 0; row < picked.rows; row++) {
+        for (gsize i = 0; i < picked.columns; i++)
+            effcode_matrix_row(picked, row)[i] *= sqrtf(strengths[row]);
+    }
+    return picked;
+}
+
+static void test_places(Room *room, G_GNUC_UNUSED gconstpointer data)
+{
+    g_auto(EffcodeMatrix) powers = ec_bins_get_powers(room->bins);
+    g_auto(EffcodeMatrix) all = ec_find_places(room->bins, powers);
+    g_auto(EffcodeMatrix) known = {0};
+
+    /* A talker's echoes take no output, however strong. */
+    g_auto(EffcodeMatrix) alone = pick_places(all, (guint[]){0, 0, 0}, (float[]){1, 0.6F, 0.01F});
+    ec_remember_places(&known, alone);
+    g_assert_true(ec_has_place(known, 0));
+    g_assert_false(ec_has_place(known, 1));
+
+    /* So a newcomer finds a free one. */
+    g_auto(EffcodeMatrix) next = pick_places(all, (guint[]){1, 1, 1}, (float[]){1, 0.02F, 0.01F});
+    guint order[] = {0, 1, 2};
+    ec_match_places(known, next, order);
+    g_assert_cmpuint(order[0], !=, 0);
+
+    /* A weaker sound on an absent talker's output leaves their place, and their first words find
+     * it. */
+    g_auto(EffcodeMatrix) stray = pick_places(all, (guint[]){0, 2, 0}, (float[]){1, 0.5F, 0});
+    g_auto(EffcodeMatrix) back = pick_places(all, (guint[]){0, 0, 1}, (float[]){1, 0, 0.08F});
+    ec_remember_places(&known, all);
+    ec_remember_places(&known, stray);
+    memcpy(order, (guint[]){0, 1, 2}, sizeof order);
+    ec_match_places(known, back, order);
+    g_assert_cmpuint(order[1], ==, 2);
 }
 
 static void test_judgements(Room *room, G_GNUC_UNUSED gconstpointer data)
@@ -179,15 +222,49 @@ static void test_wiener(void)
                       test_best_si_sdr(talkers, leaky, NULL) + 1);
 }
 
+static EffcodeMatrix steer_treble(EffcodeMatrix sources, const guint *mics, gsize piece)
+{
+    EcStage *stage = ec_treble_new(sources.rows, 48000, 3);
+    const EffcodeMatrix out = effcode_matrix_new(sources.rows, sources.columns + stage->delay);
+    gsize n_done = 0;
+    ec_treble_set_mics(stage, mics);
+    for (gsize first = 0; first < sources.columns; first += piece)
+        n_done += stage->class->process(
+            stage, effcode_matrix_columns(sources, first, MIN(piece, sources.columns - first)),
+            effcode_matrix_columns(out, n_done, out.columns - n_done));
+    n_done += stage->class->drain(stage, effcode_matrix_columns(out, n_done, stage->delay));
+    g_assert_cmpuint(n_done, ==, sources.columns);
+    stage->class->free(stage);
+    return effcode_matrix_columns(out, 0, n_done);
+}
+
+/* Steering only moves sound between the sources, and not at all until it is asked to. */
+static void test_treble(void)
+{
+    g_auto(EffcodeMatrix) sources = test_talkers(2, 24000, 48000, 1);
+    g_auto(EffcodeMatrix) passed = steer_treble(sources, NULL, 700);
+    g_auto(EffcodeMatrix) steered = steer_treble(sources, first_mic, sources.columns);
+    g_auto(EffcodeMatrix) in_pieces = steer_treble(sources, first_mic, 37);
+
+    g_assert_cmpfloat(test_max_difference(passed, sources), ==, 0);
+    g_assert_cmpfloat(test_max_difference(steered, in_pieces), ==, 0);
+    g_assert_cmpfloat(test_max_difference(steered, sources), >, 1e-3);
+    for (gsize t = 0; t < sources.columns; t++)
+        g_assert_cmpfloat_with_epsilon(steered.data[t] + effcode_matrix_row(steered, 1)[t],
+                                       sources.data[t] + effcode_matrix_row(sources, 1)[t], 1e-6);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add("/room/align", Room, GUINT_TO_POINTER(3), set_up, test_align_mends_runs, tear_down);
     g_test_add("/room/refine", Room, GUINT_TO_POINTER(2), set_up, test_refine, tear_down);
+    g_test_add("/room/places", Room, GUINT_TO_POINTER(3), set_up, test_places, tear_down);
     g_test_add("/room/judge", Room, GUINT_TO_POINTER(3), set_up, test_judgements, tear_down);
     g_test_add("/room/causal", Room, GUINT_TO_POINTER(2), set_up, test_causal_beats_cutting,
                tear_down);
     g_test_add_func("/room/rates", test_rates);
+    g_test_add_func("/room/treble", test_treble);
     g_test_add_func("/room/wiener", test_wiener);
     return g_test_run();
 }

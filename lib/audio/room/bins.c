@@ -18,6 +18,17 @@
 #define BROADBAND_SHARE 0.03F
 #define FLOOR 1e-3F
 
+/* Hz. Under the first lies the bass. Under the second there is only rumble, whose owner nothing
+ * tells. Neither holds under the third rate, as for electrodes. */
+#define HIGHEST_BASS 500.0
+#define LOWEST_VOICE 40.0
+#define LEAST_RATE 4000
+
+static gsize count_bins_under(const EcBins *self, double hz)
+{
+    return self->rate >= LEAST_RATE ? (gsize)ceil(hz * (double)self->size / self->rate) : 0;
+}
+
 static EcBinTile get_tile(const EcBins *self, gsize tile)
 {
     return (EcBinTile){(EcComplexBins *)effcode_matrix_row(self->frames, tile),
@@ -161,13 +172,20 @@ static void share_frame(gpointer job, gsize t, G_GNUC_UNUSED guint worker)
     }
 }
 
+static float get_local_share(const Round *round, gsize tile)
+{
+    const gboolean is_bass = tile * EC_BINS < count_bins_under(round->bins, HIGHEST_BASS);
+    if (round->variance != EC_VARIANCE_LOCAL)
+        return 0;
+    return is_bass ? 1 - round->bins->guidance : 1;
+}
+
 static void project_tile(gpointer job, gsize tile, guint worker)
 {
     const Round *round = job;
     const EcBins *self = round->bins;
     const EcBinVariances variances = {effcode_matrix_columns(self->power, tile * EC_BINS, EC_BINS),
-                                      round->shared, round->variance == EC_VARIANCE_LOCAL ? 1 : 0,
-                                      self->caution};
+                                      round->shared, get_local_share(round, tile), self->caution};
     ec_bin_kernels()->project(get_tile(self, tile), &variances,
                               effcode_matrix_row(self->scratch, worker));
 }
@@ -287,6 +305,8 @@ static void project_row(gpointer job, gsize row, guint worker)
         response[bin] =
             get_value(ec_bins_element(self, self->images, bin, source, reference), bin) *
             get_value(ec_bins_element(self, self->rows, bin, source, mic), bin);
+    for (gsize bin = 0; bin < count_bins_under(self, LOWEST_VOICE); bin++)
+        response[bin] = share;
     for (gsize bin = self->n_bins; bin <= self->size / 2; bin++)
         response[bin] = share;
     ec_fft_inverse(ec_fft_get(self->size), (float *)response, frame);

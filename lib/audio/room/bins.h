@@ -17,6 +17,10 @@ typedef struct {
      * sources hold what the window makes of the echoes, and that is sparse enough to pass for a
      * source. Noise hides it. */
     float caution;
+    /* From 0, at first, to 1: how much of the bass's own power EC_VARIANCE_LOCAL ignores, so that
+     * it goes by the power over all bins. The microphones hear all talkers nearly alike there, and
+     * a bin that is left to itself may put two into one output. */
+    float guidance;
     EcWorkers *workers;
 
     /* Each tile of EC_BINS bins is a row of these; kernels/bins.h has their shapes. */
@@ -67,8 +71,8 @@ void ec_bins_reorder(EcBins *self, const guint8 *orders);
 /* Allocates [n_mics, n_sources]: each source's power at each microphone. */
 EffcodeMatrix ec_bins_get_powers(EcBins *self);
 
-/* Filters whose output n is source n as microphone mics[n] hears it. Above the bandwidth, sources
- * share their microphone equally. */
+/* Filters whose output n is source n as microphone mics[n] hears it. Above the bandwidth and under
+ * any voice, sources share their microphone equally. */
 EcFilterBank *ec_bins_project_back(EcBins *self, const guint *mics);
 
 /* Element [source][mic] of `rows` or `images`, for the tile that holds `bin`. */

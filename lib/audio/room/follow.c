@@ -88,7 +88,8 @@ static gboolean improve(Piece *piece, const EcScene *whole, gsize context, doubl
     if (scene == NULL || scene->seconds < LEAST_SOUND)
         return FALSE;
 
-    g_autoptr(EcBins) bins = ec_separate_roughly(scene, how->n_sources, piece->solution->filters);
+    g_autoptr(EcBins) bins =
+        ec_separate_roughly(scene, how->n_sources, piece->solution->filters, FALSE);
     g_autoptr(EcFilterBank) sources = ec_bins_project_back(bins, how->mics);
     g_autoptr(EcFilterBank) rough = ec_arrange_outputs(sources, NULL, how->mics);
     g_auto(EcRefined) refined = ec_refine(

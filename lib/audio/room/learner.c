@@ -32,22 +32,18 @@ typedef struct {
     double loudness;
 } RoomLearner;
 
-static gboolean is_background(RoomLearner *self, const EcScene *scene)
-{
-    const double loudness = 1 / ((double)scene->gain * scene->gain);
-    if (loudness < BACKGROUND * self->loudness)
-        return TRUE;
-    self->loudness = fmax(loudness, (self->loudness + loudness) / 2);
-    return FALSE;
-}
-
 static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
 {
     RoomLearner *self = (RoomLearner *)learner;
     EcSolver *solver = self->solver;
-    const EcPlan plan = {lesson, FRESH_ROUNDS, FURTHER_ROUNDS, EC_TRUST_COMPLETE};
-    g_autoptr(EcScene) scene = ec_scene_new(lesson->samples, solver->rate, self->workers);
-    if (scene == NULL || is_background(self, scene) || !ec_solver_update(solver, scene, &plan))
+    const EcPlan plan = {lesson, FRESH_ROUNDS, FURTHER_ROUNDS, EC_TRUST_COMPLETE, TRUE};
+    g_autoptr(EcScene) scene = ec_scene_new_if_louder(lesson->samples, solver->rate,
+                                                      BACKGROUND * self->loudness, self->workers);
+    if (scene == NULL)
+        return;
+    const double loudness = ec_scene_get_power(scene);
+    self->loudness = fmax(loudness, (self->loudness + loudness) / 2);
+    if (!ec_solver_update(solver, scene, &plan))
         return;
 
     self->base.status = ec_solver_get_status(solver);

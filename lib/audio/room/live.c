@@ -12,6 +12,7 @@
 #include "audio/room/recent.h"
 #include "audio/room/rough.h"
 #include "audio/room/solver.h"
+#include "audio/room/treble.h"
 #include "audio/stream.h"
 #include "kernels/rows.h"
 #include "kernels/signal.h"
@@ -146,7 +147,8 @@ static EcScene *solve(LiveLearner *self, gboolean has_changed)
     const EcPlan plan = {&lesson, FRESH_ROUNDS, FURTHER_ROUNDS,
                          is_young      ? EC_TRUST_NONE
                          : has_changed ? EC_TRUST_SHAKEN
-                                       : EC_TRUST_COMPLETE};
+                                       : EC_TRUST_COMPLETE,
+                         FALSE};
     g_autoptr(EcScene) scene = ec_scene_new(samples, self->solver->rate, self->workers);
 
     return scene != NULL && ec_solver_update(self->solver, scene, &plan) ? g_steal_pointer(&scene)
@@ -216,6 +218,14 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
     const EcCue cue = {lesson->first_used, (gsize)(FADE * self->stream_rate),
                        ec_filter_bank_ref(self->filters)};
     g_array_append_val(cues, cue);
+}
+
+static void publish(EcLearner *learner)
+{
+    const EcSeparatorLearner *base = (const EcSeparatorLearner *)learner;
+    const gboolean is_room = base->status.method == EFFCODE_SEPARATOR_ROOM;
+    if (base->stage != NULL)
+        ec_treble_set_mics(base->stage, is_room ? base->status.heard_at : NULL);
 }
 
 /* The model */
@@ -306,7 +316,7 @@ static void free_learner(EcLearner *learner)
 
 EcSeparatorLearner *ec_live_learner_new(const EcSeparatorSetup *setup, GError **error)
 {
-    static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner, NULL};
+    static const EcLearnerClass class = {learn, get_filters, save, reset, free_learner, publish};
     LiveLearner *self = g_new(LiveLearner, 1);
     *self = (LiveLearner){.params = *setup->params,
                           .stream_rate = setup->rate,
@@ -322,5 +332,6 @@ EcSeparatorLearner *ec_live_learner_new(const EcSeparatorSetup *setup, GError **
         free_learner(&self->base.learner);
         return NULL;
     }
+    self->base.stage = ec_treble_new(self->params.n_sources, setup->rate, self->factor);
     return &self->base;
 }

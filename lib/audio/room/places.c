@@ -14,12 +14,20 @@
 /* Under this share of the strongest source, an output may hold only its echoes. */
 #define FAINT 0.25F
 
+/* A talker lies within 0.1 of their own place, and their echoes mostly within this. Different
+ * talkers in a room lie 0.4 to 0.8 apart, unless the array is tiny. */
+#define FAR 0.27F
+
 /* Two places are one if they are under half as far apart as the most distant two, or, failing
  * those, under this far. */
 #define NEAR 0.12F
 
 /* How much of that the given order counts for. */
 #define INERTIA 0.1F
+
+/* A place gives way only to one with this share of its strength, so that stray echoes on an absent
+ * talker's output do not wipe it out. */
+#define RIVAL 0.9F
 
 static float get_power(float complex z)
 {
@@ -59,10 +67,9 @@ static void describe_point(const EcBins *bins, gsize bin, EffcodeMatrix places, 
     }
 }
 
-EffcodeMatrix ec_find_places(EcBins *bins)
+EffcodeMatrix ec_find_places(const EcBins *bins, EffcodeMatrix by_mic)
 {
     const EffcodeMatrix places = effcode_matrix_new(bins->n_sources, 2 * N_POINTS * bins->n_mics);
-    g_auto(EffcodeMatrix) by_mic = ec_bins_get_powers(bins);
     float powers[EC_MAX_BIN_ROWS] = {0};
     float strongest = 0;
 
@@ -87,8 +94,11 @@ EffcodeMatrix ec_find_places(EcBins *bins)
 }
 
 /* The mean squared sine of the angle between the directions. Negative if either place is empty. */
-static float get_distance(const float complex *a, const float complex *b, guint n_mics)
+static float get_distance(EffcodeMatrix these, gsize row, EffcodeMatrix those, gsize other_row)
 {
+    const gsize n_mics = these.columns / (2 * N_POINTS);
+    const float complex *a = (const float complex *)effcode_matrix_row(these, row);
+    const float complex *b = (const float complex *)effcode_matrix_row(those, other_row);
     float shared = 0;
     float most = 0;
     for (gsize point = 0; point < N_POINTS; point++, a += n_mics, b += n_mics) {
@@ -105,7 +115,26 @@ static float get_distance(const float complex *a, const float complex *b, guint 
     return most > 0 ? fmaxf(1 - shared / most, 0) : -1;
 }
 
-void ec_match_places(EffcodeMatrix known, EffcodeMatrix found, guint n_mics, guint *order)
+guint32 ec_find_talkers(EffcodeMatrix found)
+{
+    guint32 talkers = 0;
+    for (gsize source = 0; source < found.rows; source++) {
+        const float strength = get_strength(found, source);
+        gboolean is_talker = strength > FAINT;
+        for (gsize other = 0; other < found.rows && is_talker; other++)
+            is_talker = get_strength(found, other) <= strength ||
+                        get_distance(found, source, found, other) > FAR;
+        talkers |= (guint32)is_talker << source;
+    }
+    return talkers;
+}
+
+gboolean ec_has_place(EffcodeMatrix known, guint output)
+{
+    return output < known.rows && get_strength(known, output) > 0;
+}
+
+void ec_match_places(EffcodeMatrix known, EffcodeMatrix found, guint *order)
 {
     const gsize n = found.rows;
     g_auto(EffcodeMatrix) scores = effcode_matrix_new(n, n);
@@ -114,20 +143,18 @@ void ec_match_places(EffcodeMatrix known, EffcodeMatrix found, guint n_mics, gui
 
     for (gsize output = 0; output < n; output++) {
         for (gsize source = 0; source < n; source++) {
-            const float distance =
-                get_distance((const float complex *)effcode_matrix_row(known, output),
-                             (const float complex *)effcode_matrix_row(found, source), n_mics);
+            const float distance = get_distance(known, output, found, source);
             effcode_matrix_row(scores, output)[source] = distance;
             furthest = fmaxf(furthest, distance);
             n_pairs += distance >= 0;
         }
     }
-    const float near = n_pairs > 1 && furthest > 0 ? furthest / 2 : NEAR;
+    const float near = n_pairs > 1 && furthest > 0 ? fminf(furthest / 2, FAR) : NEAR;
     for (gsize output = 0; output < n; output++) {
         float *row = effcode_matrix_row(scores, output);
         for (gsize source = 0; source < n; source++)
             row[source] = row[source] >= 0 ? (near - row[source]) * get_strength(found, source) : 0;
-        row[order[output]] += INERTIA * near;
+        row[order[output]] += INERTIA * near * get_strength(found, order[output]);
     }
     ec_assign(scores, order);
 }
@@ -143,10 +170,11 @@ EffcodeMatrix ec_order_places(EffcodeMatrix found, const guint *order)
 
 void ec_remember_places(EffcodeMatrix *known, EffcodeMatrix found)
 {
+    const guint32 talkers = ec_find_talkers(found);
     if (known->rows == 0)
         *known = effcode_matrix_new(found.rows, found.columns);
     for (gsize row = 0; row < found.rows; row++) {
-        if (get_strength(found, row) > FAINT)
+        if (talkers >> row & 1 && get_strength(found, row) > RIVAL * get_strength(*known, row))
             effcode_matrix_copy(effcode_matrix_rows(*known, row, 1),
                                 effcode_matrix_rows(found, row, 1));
     }

@@ -23,6 +23,10 @@
 #define FIRST_CAUTION 1e-2F
 #define CAUTION_DECAY 0.1F
 
+/* After each early alignment, without and with spare microphones. With them, much guidance lets a
+ * talker who is absent from a bin take another's echoes there. */
+static const float guidances[2][EARLY_ALIGNMENTS] = {{0.98F, 0.98F}, {0.75F, 0}};
+
 static gsize choose_window(const EcScene *scene, double least_frames)
 {
     const double n_frames = MAX(least_frames, FRAMES_PER_MIC * (double)scene->samples.rows);
@@ -31,7 +35,23 @@ static gsize choose_window(const EcScene *scene, double least_frames)
     return ec_fft_near_size((double)n_steps * WINDOW_STEP * scene->rate, 2 * EC_BINS);
 }
 
-EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed)
+static void search(EcBins *bins, gboolean guides_bass)
+{
+    const gboolean has_spares = bins->n_mics > bins->n_sources;
+    bins->caution = has_spares ? FIRST_CAUTION : 0;
+    ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, BROADBAND_ROUNDS);
+    ec_bins_iterate(bins, EC_VARIANCE_GAUSS, BROADBAND_ROUNDS);
+    for (guint i = 0; i < EARLY_ALIGNMENTS; i++) {
+        ec_align(bins);
+        bins->caution *= CAUTION_DECAY;
+        bins->guidance = guides_bass ? guidances[has_spares][i] : 0;
+        ec_bins_iterate(bins, EC_VARIANCE_LOCAL, ROUNDS_PER_ALIGNMENT);
+    }
+    bins->guidance = 0;
+}
+
+EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed,
+                            gboolean guides_bass)
 {
     EcBins *bins =
         ec_bins_new(scene->samples, scene->gain, scene->rate, n_sources,
@@ -42,14 +62,7 @@ EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilte
         ec_bins_iterate(bins, EC_VARIANCE_GAUSS, 1);
         ec_bins_iterate(bins, EC_VARIANCE_LOCAL, LAST_ROUNDS);
     } else {
-        bins->caution = bins->n_mics > n_sources ? FIRST_CAUTION : 0;
-        ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, BROADBAND_ROUNDS);
-        ec_bins_iterate(bins, EC_VARIANCE_GAUSS, BROADBAND_ROUNDS);
-        for (guint i = 0; i < EARLY_ALIGNMENTS; i++) {
-            ec_align(bins);
-            bins->caution *= CAUTION_DECAY;
-            ec_bins_iterate(bins, EC_VARIANCE_LOCAL, ROUNDS_PER_ALIGNMENT);
-        }
+        search(bins, guides_bass);
     }
     ec_align(bins);
     bins->caution *= CAUTION_DECAY;

@@ -5,8 +5,9 @@
 #include "audio/room/scene.h"
 
 /* Separates from nothing, or from `seed` if it is not NULL. The sources then mostly keep its order.
- */
-EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed);
+ * Without a seed the bass may be guided: see EcBins. */
+EcBins *ec_separate_roughly(const EcScene *scene, guint n_sources, const EcFilterBank *seed,
+                            gboolean guides_bass);
 
 /* Whether all of the sources are heard at the same microphone. */
 gboolean ec_is_one_mic(const guint *mics, guint n_sources);

@@ -136,7 +136,8 @@ static EcSpline make_interpolator(void)
     return spline;
 }
 
-EcScene *ec_scene_new(EffcodeMatrix samples, guint rate, EcWorkers *workers)
+EcScene *ec_scene_new_if_louder(EffcodeMatrix samples, guint rate, double least_power,
+                                EcWorkers *workers)
 {
     const gsize n_hops = count_hops(rate);
     const double least_hop = ((double)samples.columns + PADDING * rate) / (double)(2 * n_hops);
@@ -149,7 +150,7 @@ EcScene *ec_scene_new(EffcodeMatrix samples, guint rate, EcWorkers *workers)
     self->n_frames = 2 * self->hop;
     self->size = n_hops * self->n_frames;
     self->heard = effcode_matrix_new(1, self->n_frames);
-    if (!find_sound(self))
+    if (!find_sound(self) || ec_scene_get_power(self) < least_power)
         return NULL;
 
     const gsize n_bands = ec_scene_count_bands(rate);
@@ -161,6 +162,11 @@ EcScene *ec_scene_new(EffcodeMatrix samples, guint rate, EcWorkers *workers)
     ec_workers_run(workers, transform_mic, &(Transform){self, signals, by_mic}, samples.rows);
     find_bandwidth(self, by_mic);
     return g_steal_pointer(&self);
+}
+
+EcScene *ec_scene_new(EffcodeMatrix samples, guint rate, EcWorkers *workers)
+{
+    return ec_scene_new_if_louder(samples, rate, 0, workers);
 }
 
 void ec_scene_free(EcScene *self)

@@ -39,6 +39,10 @@ typedef struct {
 
 /* Gives NULL for silence. Each band reaches one hop into its neighbours. */
 EcScene *ec_scene_new(EffcodeMatrix samples, guint rate, EcWorkers *workers);
+
+/* The same, but NULL too if the mean power of the samples is under `least_power`. */
+EcScene *ec_scene_new_if_louder(EffcodeMatrix samples, guint rate, double least_power,
+                                EcWorkers *workers);
 void ec_scene_free(EcScene *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcScene, ec_scene_free)
@@ -46,6 +50,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcScene, ec_scene_free)
 /* How many bands there are up to half the rate, and how many Hz each covers. */
 gsize ec_scene_count_bands(guint rate);
 double ec_scene_band_width(guint rate);
+
+/* The mean power of the samples. */
+static inline double ec_scene_get_power(const EcScene *self)
+{
+    return 1 / ((double)self->gain * self->gain);
+}
 
 /* Samples from one frame to the next. */
 static inline gsize ec_scene_frame_step(const EcScene *self)

@@ -38,22 +38,6 @@
 #define ERROR_GAIN 0.05F
 #define ERROR_EXPONENT 0.7F
 
-/* Far above what is learned; it keeps a damaged file from overflowing the fit. */
-#define MOST_CERTAINTY 1e12F
-
-static void solution_clear(EcSolution *self)
-{
-    ec_refined_clear(&self->refined);
-    effcode_matrix_clear(&self->places);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EcSolution, solution_clear)
-
-static gboolean is_ica(const EcSolution *solution)
-{
-    return solution->refined.filters->taps.columns == 1;
-}
-
 static EcRefinement describe_refinement(const EcSolver *self, const EcSolution *solution,
                                         guint most_rounds)
 {
@@ -70,9 +54,6 @@ static void set_contrast(EcSolution *solution)
 
 /* Fresh sources */
 
-/* Gives filters whose output n is source n at microphone mics[n]. */
-typedef EcFilterBank *(*Projection)(gpointer sources, const guint *mics);
-
 static EcFilterBank *project_bins(gpointer bins, const guint *mics)
 {
     return ec_bins_project_back(bins, mics);
@@ -81,45 +62,6 @@ static EcFilterBank *project_bins(gpointer bins, const guint *mics)
 static EcFilterBank *project_ica(gpointer ica, const guint *mics)
 {
     return ec_instant_project_back(ica, mics);
-}
-
-static gboolean has_own_mics(const EcReference *reference)
-{
-    guint32 taken = 0;
-    for (guint source = 0; source < reference->n_sources; source++)
-        taken |= 1U << reference->mic[source];
-    return (guint)__builtin_popcount(taken) == reference->n_sources;
-}
-
-/* Puts fresh sources on the outputs that had them so far, and chooses their microphones. */
-static EcSolution place_sources(const EcSolver *self, const EcScene *scene, EffcodeMatrix powers,
-                                EffcodeMatrix places, Projection project, gpointer sources)
-{
-    const guint n = self->params.n_sources;
-    EcReference fresh = ec_reference_new(self->params.reference, self->params.n_mics, n);
-    ec_reference_update(&fresh, powers, INFINITY);
-    EcSolution solution = {.reference = ec_reference_by_output(&fresh)};
-
-    if (self->model.refined.filters != NULL) {
-        if (!has_own_mics(&fresh) || !has_own_mics(&self->model.reference)) {
-            g_autoptr(EcFilterBank) filters = project(sources, fresh.mic);
-            ec_match_outputs(scene, self->model.refined.filters, filters, n, fresh.order);
-            if (places.rows > 0 && self->places.rows > 0)
-                ec_match_places(self->places, places, self->params.n_mics, fresh.order);
-        }
-        g_auto(EffcodeMatrix) by_output = effcode_matrix_new(powers.rows, n);
-        for (gsize i = 0; i < powers.rows * n; i++)
-            effcode_matrix_row(by_output, i / n)[i % n] =
-                effcode_matrix_row(powers, i / n)[fresh.order[i % n]];
-        solution.reference = self->model.reference;
-        ec_reference_update(&solution.reference, by_output, 0);
-        for (guint output = 0; output < n; output++)
-            fresh.mic[fresh.order[output]] = solution.reference.mic[output];
-    }
-    g_autoptr(EcFilterBank) filters = project(sources, fresh.mic);
-    solution.refined.filters = ec_arrange_outputs(filters, fresh.order, solution.reference.mic);
-    solution.places = ec_order_places(places, fresh.order);
-    return solution;
 }
 
 static EcRefined refine(const EcSolver *self, const EcScene *scene, const EcSolution *start,
@@ -143,15 +85,15 @@ static EffcodeMatrix new_certainty(const EcSolver *self)
 static EcSolution solve_afresh(const EcSolver *self, const EcScene *scene, const EcPlan *plan,
                                EffcodeMatrix certainty)
 {
-    EcBins *bins = ec_separate_roughly(scene, self->params.n_sources, NULL);
+    EcBins *bins = ec_separate_roughly(scene, self->params.n_sources, NULL, plan->guides_bass);
     g_auto(EffcodeMatrix) powers = ec_bins_get_powers(bins);
-    g_auto(EffcodeMatrix) places = ec_find_places(bins);
-    g_auto(EcSolution) rough = place_sources(self, scene, powers, places, project_bins, bins);
+    g_auto(EffcodeMatrix) places = ec_find_places(bins, powers);
+    EcSolution solution = ec_solution_new(&(EcSources){powers, places, project_bins, bins}, scene,
+                                          &self->model, self->places);
     ec_bins_free(bins);
 
-    EcSolution solution = {refine(self, scene, &rough, plan->fresh_rounds, certainty, plan),
-                           rough.reference, 0, rough.places};
-    rough.places = (EffcodeMatrix){0};
+    g_autoptr(EcFilterBank) rough = solution.refined.filters;
+    solution.refined = refine(self, scene, &solution, plan->fresh_rounds, certainty, plan);
     set_contrast(&solution);
     return solution;
 }
@@ -159,7 +101,8 @@ static EcSolution solve_afresh(const EcSolver *self, const EcScene *scene, const
 static EcSolution solve_by_ica(const EcSolver *self, const EcScene *scene)
 {
     g_auto(EffcodeMatrix) powers = ec_instant_get_powers(self->ica);
-    return place_sources(self, scene, powers, (EffcodeMatrix){0}, project_ica, self->ica);
+    return ec_solution_new(&(EcSources){powers, {0}, project_ica, self->ica}, scene, &self->model,
+                           self->places);
 }
 
 /* Lessons */
@@ -175,14 +118,6 @@ static EcSolution take(EcSolution *solution)
     const EcSolution taken = *solution;
     *solution = (EcSolution){0};
     return taken;
-}
-
-/* Takes note of the sources in a fresh solution that has become the model. */
-static void get_to_know(EcSolver *self, const EcScene *scene, const EcSolution *fresh)
-{
-    self->known = ec_find_sounding(&fresh->refined.contrast, self->params.n_sources);
-    if (scene->seconds >= LEAST_PLACING_SOUND)
-        ec_remember_places(&self->places, fresh->places);
 }
 
 /* The contrast is nearly blind to a band in the wrong order, and refining never mends one. So a
@@ -206,7 +141,9 @@ static gboolean is_better(EcSolver *self, const EcScene *scene, const EcSolution
     const guint32 sounding = ec_find_sounding(&fresh->refined.contrast, self->params.n_sources);
     double needed = kept->contrast + CLEAR_WIN * fmax(1, AMPLE_SOUND / scene->seconds);
 
-    if ((sounding & ~self->known) != 0) {
+    if (fresh->corrects && scene->seconds >= LEAST_PLACING_SOUND) {
+        needed = -INFINITY;
+    } else if ((sounding & ~self->known) != 0) {
         needed = kept->contrast - CLEAR_WIN; /* only fresh filters give a newcomer their place */
     } else if (sounding != self->known || kept->contrast > EC_AMPLE_CONTRAST) {
         /* Fresh filters know little of talkers who are silent or mostly so, and gain by that. */
@@ -220,28 +157,40 @@ static gboolean is_better(EcSolver *self, const EcScene *scene, const EcSolution
     return fresh->contrast > needed;
 }
 
+/* Whether refining has left nothing for fresh filters to find out. */
+static gboolean suffices(const EcSolver *self, const EcScene *scene, const EcSolution *kept)
+{
+    const gboolean is_checked = self->n_checks_left == 0 || scene->seconds < AMPLE_SOUND;
+    const gboolean is_placed =
+        ec_has_place(self->places,
+                     ec_find_strongest(&kept->refined.contrast, self->params.n_sources)) ||
+        scene->seconds < LEAST_PLACING_SOUND;
+    return is_checked && is_placed && kept->refined.gain < TELLING_GAIN &&
+           kept->contrast > self->model.contrast - TELLING_FALL;
+}
+
 static EcSolution solve_room(EcSolver *self, const EcScene *scene, const EcPlan *plan)
 {
     g_auto(EcSolution) kept = {0};
     if (plan->trust == EC_TRUST_NONE || self->model.refined.filters == NULL ||
-        is_ica(&self->model)) {
+        ec_solution_is_ica(&self->model)) {
         self->n_checks_left = MOST_CHECKS;
     } else {
         kept.refined =
             refine(self, scene, &self->model, plan->further_rounds, self->certainty, plan);
         kept.reference = self->model.reference;
         set_contrast(&kept);
-        const gboolean is_checked = self->n_checks_left == 0 || scene->seconds < AMPLE_SOUND;
-        if (plan->trust == EC_TRUST_COMPLETE && is_checked && kept.refined.gain < TELLING_GAIN &&
-            kept.contrast > self->model.contrast - TELLING_FALL)
+        if (plan->trust == EC_TRUST_COMPLETE && suffices(self, scene, &kept))
             return take(&kept);
     }
     g_auto(EffcodeMatrix) certainty = new_certainty(self);
     g_auto(EcSolution) fresh = solve_afresh(self, scene, plan, certainty);
+    if (scene->seconds >= LEAST_PLACING_SOUND)
+        ec_remember_places(&self->places, fresh.places);
     if (kept.refined.filters != NULL && !is_better(self, scene, &fresh, &kept))
         return take(&kept);
     effcode_matrix_copy(self->certainty, certainty);
-    get_to_know(self, scene, &fresh);
+    self->known = ec_find_sounding(&fresh.refined.contrast, self->params.n_sources);
     return take(&fresh);
 }
 
@@ -253,7 +202,8 @@ static EcSolution solve(EcSolver *self, const EcScene *scene, const EcPlan *plan
 
     g_auto(EcSolution) ica = solve_by_ica(self, scene);
     judge(&ica, scene);
-    if (ec_is_exact(scene, ica.refined.filters, self->params.n_sources))
+    ica.is_exact = ec_is_exact(scene, ica.refined.filters, self->params.n_sources);
+    if (ica.is_exact)
         return take(&ica);
 
     g_auto(EcSolution) room = solve_room(self, scene, plan);
@@ -284,14 +234,14 @@ gboolean ec_solver_update(EcSolver *self, const EcScene *scene, const EcPlan *pl
         return FALSE;
     EcSolution solution = solve(self, scene, plan);
     if (plan->trust == EC_TRUST_NONE && !ec_is_sparse(&solution.refined.contrast)) {
-        solution_clear(&solution);
+        ec_solution_clear(&solution);
         return FALSE;
     }
-    solution_clear(&self->model);
+    ec_solution_clear(&self->model);
     self->model = solution;
 
     if (plan->trust != EC_TRUST_NONE)
-        ec_verdict_add(&self->verdict, scene, solution.refined.filters, &solution.refined.contrast,
+        ec_verdict_add(&self->verdict, scene, &solution.refined.contrast, solution.is_exact,
                        &self->params);
     estimate_errors(self);
     return TRUE;
@@ -307,68 +257,15 @@ EffcodeSeparatorStatus ec_solver_get_status(const EcSolver *self)
     const EcSolution *model = &self->model;
     const gboolean has_model = model->refined.filters != NULL;
     EffcodeSeparatorStatus status = {
-        .method = !has_model      ? EFFCODE_SEPARATOR_AUTO
-                  : is_ica(model) ? EFFCODE_SEPARATOR_ICA
-                                  : EFFCODE_SEPARATOR_ROOM,
+        .method = !has_model                  ? EFFCODE_SEPARATOR_AUTO
+                  : ec_solution_is_ica(model) ? EFFCODE_SEPARATOR_ICA
+                                              : EFFCODE_SEPARATOR_ROOM,
         .contrast = isfinite(model->contrast) ? model->contrast : 0,
         .problem = ec_verdict_get_problem(&self->verdict),
     };
     for (guint output = 0; output < self->params.n_sources; output++)
         status.heard_at[output] = has_model ? model->reference.mic[output] : output;
     return status;
-}
-
-/* The model */
-
-void ec_solver_save(const EcSolver *self, EffcodeModel *file)
-{
-    ec_reference_save(&self->model.reference, file);
-    if (!is_ica(&self->model))
-        ec_model_set_matrix(file, "certainty", self->certainty);
-    if (self->errors.columns > 0)
-        ec_model_set_matrix(file, "errors", self->errors);
-}
-
-/* The saved one has more or fewer bands if it was learned with another latency. */
-static gboolean load_certainty(EcSolver *self, const EffcodeModel *file, GError **error)
-{
-    const gsize n = self->certainty.columns;
-    const EffcodeTensor *saved =
-        effcode_model_get_tensor(file, "certainty", EFFCODE_SHAPE(EFFCODE_ANY_SIZE, n), error);
-    for (gsize i = 0; saved != NULL && i < MIN(saved->shape.sizes[0], self->certainty.rows) * n;
-         i++)
-        effcode_matrix_row(self->certainty, i / n)[i % n] =
-            CLAMP(saved->data[i], 0, MOST_CERTAINTY);
-    return saved != NULL;
-}
-
-gboolean ec_solver_load(EcSolver *self, const EffcodeModel *file, const EcFilterBank *filters,
-                        GError **error)
-{
-    const guint n = self->params.n_sources;
-    if (!ec_reference_load(&self->model.reference, file, error))
-        return FALSE;
-    if (filters->n_outputs < n)
-        return ec_model_refuse(file, error, "is damaged: its filters have %u outputs, not %u",
-                               filters->n_outputs, n);
-
-    g_autoptr(EcFilterBank) sources = ec_filter_bank_pick(filters, NULL, n, n);
-    self->model.refined.filters = ec_arrange_outputs(sources, NULL, self->model.reference.mic);
-    self->known = G_MAXUINT32 >> (32 - n);
-    self->model.contrast = INFINITY; /* another recording may be of another scene */
-    if (is_ica(&self->model))
-        return TRUE;
-    if (!load_certainty(self, file, error))
-        return FALSE;
-    if (!ec_is_one_mic(self->model.reference.mic, n))
-        return TRUE;
-
-    const EffcodeTensor *errors =
-        effcode_model_get_tensor(file, "errors", EFFCODE_SHAPE(n, EFFCODE_ANY_SIZE), error);
-    if (errors == NULL)
-        return FALSE;
-    self->errors = effcode_matrix_new(n, errors->shape.sizes[1]);
-    return effcode_model_get_matrix(file, "errors", self->errors, error);
 }
 
 EcSolver *ec_solver_new(const EffcodeSeparatorParams *params, guint rate, gsize reach,
@@ -393,7 +290,7 @@ EcSolver *ec_solver_new(const EffcodeSeparatorParams *params, guint rate, gsize 
 void ec_solver_free(EcSolver *self)
 {
     g_clear_pointer(&self->ica, ec_instant_free);
-    solution_clear(&self->model);
+    ec_solution_clear(&self->model);
     effcode_matrix_clear(&self->certainty);
     effcode_matrix_clear(&self->errors);
     effcode_matrix_clear(&self->places);

@@ -5,16 +5,8 @@
 #pragma once
 
 #include "audio/instant.h"
-#include "audio/reference.h"
-#include "audio/room/refine.h"
+#include "audio/room/solution.h"
 #include "audio/room/verdict.h"
-
-typedef struct {
-    EcRefined refined;     /* ICA's filters have one tap, and no leaks */
-    EcReference reference; /* in the order of the outputs */
-    double contrast;
-    EffcodeMatrix places; /* of the outputs, if it is fresh from a room; see places.h */
-} EcSolution;
 
 typedef struct {
     EffcodeSeparatorParams params;
@@ -45,6 +37,7 @@ typedef struct {
     guint fresh_rounds;     /* of refinement */
     guint further_rounds;
     EcTrust trust;
+    gboolean guides_bass; /* see EcBins; it gains nothing with the shorter windows of live scenes */
 } EcPlan;
 
 EcSolver *ec_solver_new(const EffcodeSeparatorParams *params, guint rate, gsize reach,

@@ -38,13 +38,21 @@ static double get_power(const EcContrast *contrast, guint output)
     return power;
 }
 
+guint ec_find_strongest(const EcContrast *contrast, guint n_sources)
+{
+    guint strongest = 0;
+    for (guint source = 1; source < n_sources; source++) {
+        if (get_power(contrast, source) > get_power(contrast, strongest))
+            strongest = source;
+    }
+    return strongest;
+}
+
 /* A bit for each output that has more than `share` of the strongest one's power. */
 static guint32 find_above(const EcContrast *contrast, guint n_sources, double share)
 {
-    double strongest = 0;
+    const double strongest = get_power(contrast, ec_find_strongest(contrast, n_sources));
     guint32 above = 0;
-    for (guint source = 0; source < n_sources; source++)
-        strongest = fmax(strongest, get_power(contrast, source));
     for (guint source = 0; source < n_sources; source++)
         above |= (guint32)(get_power(contrast, source) > share * strongest) << source;
     return above;
@@ -78,14 +86,14 @@ static gboolean differ_in_colour(const EcContrast *contrast, guint n_sources)
     return FALSE;
 }
 
-static EcFinding find(const EcScene *scene, const EcFilterBank *filters, const EcContrast *contrast,
+static EcFinding find(const EcContrast *contrast, gboolean is_exact,
                       const EffcodeSeparatorParams *params)
 {
     const gboolean is_sparse = ec_is_sparse(contrast);
-    const gboolean is_matrix = filters->taps.columns == 1;
-    const gboolean is_exact = is_matrix && ec_is_exact(scene, filters, params->n_sources);
+    const gboolean has_no_filters =
+        params->method != EFFCODE_SEPARATOR_AUTO && params->method != EFFCODE_SEPARATOR_ROOM;
 
-    if (is_matrix && !is_exact && !is_sparse && params->method != EFFCODE_SEPARATOR_AUTO)
+    if (has_no_filters && !is_exact && !is_sparse)
         return EC_FINDING_ECHOES;
     const double share = is_exact && is_sparse ? ROUNDING_SHARE : ECHO_SHARE;
     if (params->n_sources > 1 &&
@@ -101,11 +109,11 @@ static EcFinding find(const EcScene *scene, const EcFilterBank *filters, const E
                : EC_FINDING_ALIKE;
 }
 
-void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcFilterBank *filters,
-                    const EcContrast *contrast, const EffcodeSeparatorParams *params)
+void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcContrast *contrast,
+                    gboolean is_exact, const EffcodeSeparatorParams *params)
 {
     if (scene->rate >= LEAST_RATE && scene->seconds >= LEAST_SECONDS)
-        self->seconds[find(scene, filters, contrast, params)] += scene->seconds;
+        self->seconds[find(contrast, is_exact, params)] += scene->seconds;
 }
 
 const char *ec_verdict_get_problem(const EcVerdict *self)

@@ -25,12 +25,16 @@ gboolean ec_is_exact(const EcScene *scene, const EcFilterBank *filters, guint n_
 /* Whether the outputs come and go apart from each other, clearly more than noises would. */
 gboolean ec_is_sparse(const EcContrast *contrast);
 
+/* Which of the first outputs has the most power. */
+guint ec_find_strongest(const EcContrast *contrast, guint n_sources);
+
 /* A bit for each of the first outputs that holds more than another's echoes. */
 guint32 ec_find_sounding(const EcContrast *contrast, guint n_sources);
 
-/* Takes in what `filters` made of a scene. `params` has the method that was asked for. */
-void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcFilterBank *filters,
-                    const EcContrast *contrast, const EffcodeSeparatorParams *params);
+/* Takes in what was made of a scene, and for a matrix whether it was exact. `params` has the method
+ * that was asked for. */
+void ec_verdict_add(EcVerdict *self, const EcScene *scene, const EcContrast *contrast,
+                    gboolean is_exact, const EffcodeSeparatorParams *params);
 
 /* NULL, or a static text for EffcodeSeparatorStatus. */
 const char *ec_verdict_get_problem(const EcVerdict *self);
