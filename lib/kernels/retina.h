@@ -3,6 +3,10 @@
 
 #include "kernels/cpu.h"
 
+/* With these the gain grows as the square root of frequency, over the top four octaves. */
+#define EC_STILL_GAIN 0.25F
+#define EC_FADING 0.6F
+
 typedef struct {
     float still_gain; /* what a steady signal keeps */
     float fading;     /* the share of a change that the memory takes in each frame */

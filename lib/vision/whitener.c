@@ -24,9 +24,6 @@
 #define FAINTEST (2.0 / 255)
 #define NOISE_HEADROOM 3.0 /* the gain raises the noise to at most 1 / this */
 
-/* With these the gain grows as the square root of frequency, over the top four octaves. */
-#define STILL_GAIN 0.25F
-#define FADING 0.6F
 #define TRUSTED_CHANGE 4.0 /* times the noise */
 #define PASSED_NOISE 0.45  /* the share of white noise that gets through */
 
@@ -177,7 +174,7 @@ static void adapt_rows(gpointer job, gsize first, gsize count, G_GNUC_UNUSED gui
     Whitener *self = job;
     const EffcodeMatrix rows = effcode_matrix_rows(self->image, first, count);
     const EffcodeMatrix memory = effcode_matrix_rows(self->memory, first, count);
-    const EcAdaptation adaptation = {STILL_GAIN, FADING, self->adaptation_noise};
+    const EcAdaptation adaptation = {EC_STILL_GAIN, EC_FADING, self->adaptation_noise};
     if (get_params(self)->temporal && self->layer.signal.is_cut)
         effcode_matrix_copy(memory, rows);
     for (gsize r = 0; r < count && get_params(self)->temporal; r++)
