@@ -146,10 +146,7 @@ static gboolean open_outputs(Job *job, GError **error)
 
 static gboolean check_write(const Job *job, gboolean is_written, GError **error)
 {
-    if (!is_written)
-        g_prefix_error(error,
-                       "cannot write '%s': ", ((Output *)job->files->pdata[job->file])->name);
-    return is_written;
+    return output_check(job->files->pdata[job->file], is_written, error);
 }
 
 static gboolean close_writer(Job *job, GError **error)

@@ -8,3 +8,5 @@ gboolean separate_command(int argc, char **argv, GError **error);
 gboolean show_command(int argc, char **argv, GError **error);
 gboolean learn_command(int argc, char **argv, GError **error);
 gboolean apply_command(int argc, char **argv, GError **error);
+/* Runs the kind of filter that has the subcommand's name. */
+gboolean filter_command(int argc, char **argv, GError **error);

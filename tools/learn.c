@@ -127,10 +127,7 @@ static gboolean save_model(const Job *job, const Output *output, GError **error)
                     job->options.params->kind->name, output->name);
         return FALSE;
     }
-    if (effcode_model_save(model, output->draft, error))
-        return TRUE;
-    g_prefix_error(error, "cannot write '%s': ", output->name);
-    return FALSE;
+    return output_check(output, effcode_model_save(model, output->draft, error), error);
 }
 
 gboolean learn_command(int argc, char **argv, GError **error)

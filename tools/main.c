@@ -22,6 +22,8 @@ static const Command commands[] = {
     {"separate", separate_command, "Separate the sources that several microphones hear"},
     {"learn", learn_command, "Learn a model from video, images, sound or arrays"},
     {"apply", apply_command, "Write the features that a model gives, as an array"},
+    {"denoise", filter_command, "Take the noise out of a video or an image"},
+    {"whiten", filter_command, "Whiten a video or an image, with zero as mid-grey"},
     {"show", show_command, "Draw what a model has learned"},
 };
 

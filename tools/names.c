@@ -8,6 +8,11 @@ const char *name_extension(const char *name)
     return dot != NULL && strchr(dot, G_DIR_SEPARATOR) == NULL ? dot : "";
 }
 
+gboolean name_has_extension(const char *name, const char *extension)
+{
+    return g_ascii_strcasecmp(name_extension(name), extension) == 0;
+}
+
 char *name_stem(const char *input)
 {
     char *base = g_path_get_basename(g_str_equal(input, "-") ? "stdin" : input);

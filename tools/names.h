@@ -6,6 +6,9 @@
 /* The extension of a file's name, from its dot on, or "". */
 const char *name_extension(const char *name);
 
+/* In any letter case. */
+gboolean name_has_extension(const char *name, const char *extension);
+
 /* Without folder or extension; "stdin" for standard input. */
 char *name_stem(const char *input);
 

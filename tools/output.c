@@ -203,15 +203,26 @@ Output *outputs_add(Outputs *self, const char *name, const char *updates, GError
     return check_place(self, output, error) && output_restart(output, error) ? output : NULL;
 }
 
+gboolean output_check(const Output *output, gboolean is_written, GError **error)
+{
+    if (is_written || error == NULL)
+        return is_written;
+    /* The library's messages name the draft, and end with the cause. */
+    const char *cause = g_strrstr((*error)->message, ": ");
+    if ((*error)->domain == G_FILE_ERROR && cause != NULL)
+        memmove((*error)->message, cause + 2, strlen(cause + 2) + 1);
+    g_prefix_error(error, "cannot write '%s': ", output->name);
+    return FALSE;
+}
+
 gboolean output_write(const Output *output, GBytes *contents, GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(contents, &size);
-    if (g_file_set_contents_full(output->draft, data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0666,
-                                 error))
-        return TRUE;
-    g_prefix_error(error, "cannot write '%s': ", output->name);
-    return FALSE;
+    return output_check(output,
+                        g_file_set_contents_full(output->draft, data, (gssize)size,
+                                                 G_FILE_SET_CONTENTS_NONE, 0666, error),
+                        error);
 }
 
 void outputs_drop(Outputs *self, Output *output)

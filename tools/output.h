@@ -47,5 +47,8 @@ void outputs_drop(Outputs *self, Output *output);
 /* Puts every file in its place. From here on, signals no longer end the process. */
 gboolean outputs_commit(Outputs *self, GError **error);
 
+/* Returns `is_written`. If that is FALSE, the error is put under the output's name. */
+gboolean output_check(const Output *output, gboolean is_written, GError **error);
+
 /* Makes `contents` the whole of the draft. */
 gboolean output_write(const Output *output, GBytes *contents, GError **error);

@@ -73,6 +73,20 @@ gboolean container_has_stills(const Container *self)
     return is_image_format(self) || (self->stream->nb_frames == 1 && self->format->nb_streams == 1);
 }
 
+AVRational container_get_rate(const Container *self)
+{
+    const AVRational rate = av_guess_frame_rate(self->format, self->stream, NULL);
+    return rate.num > 0 && rate.den > 0 && !container_has_stills(self) ? rate : (AVRational){0, 1};
+}
+
+double container_count_frames(const Container *self)
+{
+    if (container_has_stills(self))
+        return 1;
+    return self->stream->nb_frames > 0 ? (double)self->stream->nb_frames
+                                       : self->duration * av_q2d(container_get_rate(self));
+}
+
 /* Neither an album's cover, nor plain text, which FFmpeg is willing to draw. */
 static gboolean is_footage(const AVStream *stream)
 {
@@ -118,23 +132,14 @@ static void warn_of_other_tracks(const Container *self)
                      type == AVMEDIA_TYPE_AUDIO ? "sound" : "video", self->stream->index);
 }
 
-/* Copies the tags that stay true when the sound is processed and stored anew. */
-static void add_tags(Container *self, const AVDictionary *from)
+void container_copy_tags(AVDictionary **to, const AVDictionary *from)
 {
     static const char *const stale[] = {
-        "encoder",
-        "major_brand",
-        "minor_version",
-        "compatible_brands",
-        "handler_name",
-        "vendor_id",
-        "duration",
-        "itunsmpb",
-        "itunnorm",
-        "replaygain_*",
-        "r128_*_gain",
-        "_statistics*",
-        "waveformatextensible_channel_mask",
+        "encoder",           "major_brand",  "minor_version",
+        "compatible_brands", "handler_name", "vendor_id",
+        "duration",          "bps*",         "number_of_*",
+        "itunsmpb",          "itunnorm",     "replaygain_*",
+        "r128_*_gain",       "_statistics*", "waveformatextensible_channel_mask",
     };
     for (const AVDictionaryEntry *tag = NULL;
          (tag = av_dict_get(from, "", tag, AV_DICT_IGNORE_SUFFIX)) != NULL;) {
@@ -143,7 +148,7 @@ static void add_tags(Container *self, const AVDictionary *from)
         for (gsize i = 0; i < G_N_ELEMENTS(stale); i++)
             keep = keep && !g_pattern_match_simple(stale[i], key);
         if (keep)
-            av_dict_set(&self->tags, tag->key, tag->value, AV_DICT_DONT_OVERWRITE);
+            av_dict_set(to, tag->key, tag->value, AV_DICT_DONT_OVERWRITE);
     }
 }
 
@@ -277,9 +282,9 @@ Container *container_new(int fd, const char *name, enum AVMediaType wanted, GErr
         return NULL;
 
     warn_of_other_tracks(self);
-    add_tags(self, self->format->metadata);
+    container_copy_tags(&self->tags, self->format->metadata);
     if (is_format(self, "ogg"))
-        add_tags(self, self->stream->metadata);
+        container_copy_tags(&self->tags, self->stream->metadata);
     return g_steal_pointer(&self);
 }
 

@@ -36,6 +36,15 @@ Container *container_new(int fd, const char *name, enum AVMediaType wanted, GErr
 /* Whether `stream` holds pictures that have no time. */
 gboolean container_has_stills(const Container *self);
 
+/* Frames a second, or 0 if that is not known. */
+AVRational container_get_rate(const Container *self);
+
+/* How many frames the header leads one to expect, or 0. */
+double container_count_frames(const Container *self);
+
+/* Adds the tags that stay true when a recording is processed and stored anew. */
+void container_copy_tags(AVDictionary **to, const AVDictionary *from);
+
 /* Makes container_read() give the packets of the other streams too. */
 void container_read_all(Container *self);
 

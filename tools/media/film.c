@@ -48,23 +48,6 @@ void film_free(Film *self)
     g_free(self);
 }
 
-AVRational film_get_rate(const Film *self)
-{
-    const Container *container = self->container;
-    const AVRational rate = av_guess_frame_rate(container->format, container->stream, NULL);
-    return rate.num > 0 && rate.den > 0 && !container_has_stills(container) ? rate
-                                                                            : (AVRational){0, 1};
-}
-
-double film_get_length(const Film *self)
-{
-    const Container *container = self->container;
-    if (container_has_stills(container))
-        return 1;
-    return container->stream->nb_frames > 0 ? (double)container->stream->nb_frames
-                                            : container->duration * av_q2d(film_get_rate(self));
-}
-
 GQueue *film_get_others(Film *self)
 {
     return &self->others;
@@ -138,7 +121,7 @@ static void stamp(Film *self, AVFrame *frame)
         self->shift += is_new_clock ? expected - frame->pts : 0;
         frame->pts = is_new_clock ? expected : self->last_stamp + 1;
     }
-    const AVRational rate = film_get_rate(self);
+    const AVRational rate = container_get_rate(self->container);
     if (frame->pkt_duration <= 0 && rate.num > 0)
         frame->pkt_duration = av_rescale_q(1, av_inv_q(rate), self->container->stream->time_base);
     self->last_stamp = frame->pts;
@@ -163,6 +146,7 @@ static int prepare(Film *self, AVFrame *frame)
         .format = pixels_choose_format(frame->format, turn),
         .width = frame->width,
         .height = frame->height,
+        .colorspace = frame->colorspace,
         .color_range = pixels_are_limited(frame->format, frame->color_range) ? AVCOL_RANGE_MPEG
                                                                              : AVCOL_RANGE_JPEG,
     };

@@ -28,12 +28,6 @@ void film_free(Film *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Film, film_free)
 
-/* Frames a second, or 0 if that is not known. */
-AVRational film_get_rate(const Film *self);
-
-/* How many frames the header leads one to expect, or 0. */
-double film_get_length(const Film *self);
-
 /* Gives the next frame, or NULL at the end. Fails if the file turns out to have none. */
 gboolean film_read(Film *self, EffcodeFrame **frame, GError **error);
 

@@ -55,6 +55,14 @@ enum AVPixelFormat pixels_choose_format(enum AVPixelFormat format, Turn turn)
                               : avcodec_find_best_pix_fmt_of_list(plain, format, has_alpha, NULL);
 }
 
+EffcodeColours pixels_get_colours(enum AVPixelFormat format)
+{
+    const AVPixFmtDescriptor *descriptor = av_pix_fmt_desc_get(format);
+    return is_rgb(descriptor)   ? EFFCODE_COLOURS_RGB
+           : is_yuv(descriptor) ? EFFCODE_COLOURS_YUV
+                                : EFFCODE_COLOURS_GREY;
+}
+
 gboolean pixels_are_limited(enum AVPixelFormat format, enum AVColorRange range)
 {
     const AVPixFmtDescriptor *descriptor = av_pix_fmt_desc_get(format);
@@ -94,9 +102,7 @@ EffcodePicture pixels_view(const AVFrame *frame)
 {
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(frame->format);
     EffcodePicture picture = {
-        .colours = is_rgb(format)   ? EFFCODE_COLOURS_RGB
-                   : is_yuv(format) ? EFFCODE_COLOURS_YUV
-                                    : EFFCODE_COLOURS_GREY,
+        .colours = pixels_get_colours(frame->format),
         .depth = format->comp[0].depth,
         .shift = format->comp[0].shift,
         .big_endian = (format->flags & AV_PIX_FMT_FLAG_BE) != 0,
@@ -231,6 +237,7 @@ int pixels_convert(Scaler *scaler, AVFrame *frame, const AVFrame *like)
     g_autoptr(AVFrame) old = av_frame_alloc();
     const int result = renew(frame, old, like->format, like->width, like->height);
     frame->color_range = like->color_range;
+    frame->colorspace = like->colorspace;
     return result < 0 ? result
                       : sws_scale(scaler->context, (const uint8_t *const *)old->data, old->linesize,
                                   0, old->height, frame->data, frame->linesize);

@@ -29,6 +29,8 @@ enum AVPixelFormat pixels_choose_format(enum AVPixelFormat format, Turn turn);
 EffcodePicture pixels_view(const AVFrame *frame);
 int pixels_turn(AVFrame *frame, Turn turn);
 
+EffcodeColours pixels_get_colours(enum AVPixelFormat format);
+
 /* Whether black and white lie within the range of the codes. */
 gboolean pixels_are_limited(enum AVPixelFormat format, enum AVColorRange range);
 
@@ -41,5 +43,5 @@ typedef struct {
 
 void scaler_clear(Scaler *self);
 
-/* Gives `frame` the format, size and range of `like`, if it lacks them. */
+/* Gives `frame` the format, size, range and matrix of `like`, if it lacks them. */
 int pixels_convert(Scaler *scaler, AVFrame *frame, const AVFrame *like);

@@ -14,8 +14,7 @@ typedef struct {
     EffcodeNpy *array;
     EffcodeLayout layout; /* of a frame */
     gsize frame_entries;  /* 1, or all if the array is a single image */
-    double white;
-    gsize next; /* entry */
+    gsize next;           /* entry */
 } ArrayReader;
 
 static GBytes *read_rows(Reader *reader, gsize count, GError **error)
@@ -34,8 +33,8 @@ static gboolean read_frame(Reader *reader, EffcodeFrame **frame, GError **error)
     if (values == NULL || g_bytes_get_size(values) == 0)
         return values != NULL;
     if (reader->info.feature == NULL) {
-        *frame =
-            frame_from_image(values, self->layout, effcode_npy_get_type(self->array), self->white);
+        *frame = frame_from_image(values, self->layout, reader->info.stored.type,
+                                  reader->info.stored.white);
     } else {
         *frame = effcode_frame_new(self->layout.columns, self->layout.rows);
         effcode_frame_attach(*frame,
@@ -64,6 +63,7 @@ static void find_layout(ArrayReader *self, EffcodeShape shape)
     self->frame_entries = is_single ? shape.sizes[0] : 1;
     self->layout = effcode_layout_of_pixels(shape.sizes[first + 1], shape.sizes[first],
                                             first + 2 < shape.rank ? shape.sizes[first + 2] : 1);
+    self->reader.info.stored = (StoredImages){.rank = shape.rank, .is_single = is_single};
     self->reader.info.length = is_single ? 1 : (double)shape.sizes[0];
 }
 
@@ -91,9 +91,12 @@ static gboolean take_as_images(ArrayReader *self, const char *name, const Source
         return FALSE;
     }
     const EffcodeNpyType type = effcode_npy_get_type(self->array);
-    self->white = options->white > 0 ? options->white : guess_white(type, glimpse->peak);
-    if (options->white == 0 && self->white != guess_white(type, 0))
-        console_note("white in '%s' is taken to be %g; --white sets it", name, self->white);
+    const double white = options->white > 0 ? options->white : guess_white(type, glimpse->peak);
+    if (options->white == 0 && white != guess_white(type, 0))
+        console_note("white in '%s' is taken to be %g; --white sets it", name, white);
+
+    self->reader.info.stored.type = type;
+    self->reader.info.stored.white = white;
 
     const gboolean is_movie = glimpse->is_movie && self->frame_entries == 1;
     if (is_movie && !options->stills && options->frame_rate == 0)

@@ -41,11 +41,12 @@ Reader *reader_open_media(int fd, const char *name, const SourceOptions *options
     *reader = (Reader){.read_frame = read_frame, .read_rows = read_rows, .free = free_reader};
 
     if (container->stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO) {
-        self->film = film_new(container, (FilmOptions){.n_threads = options->n_threads});
+        self->film =
+            film_new(container, (FilmOptions){options->n_threads, .writable = options->writable});
         reader->info = (SourceInfo){
             .type = container_has_stills(container) ? EFFCODE_SOURCE_STILLS : EFFCODE_SOURCE_VIDEO,
-            .frame_rate = av_q2d(film_get_rate(self->film)),
-            .length = film_get_length(self->film),
+            .frame_rate = av_q2d(container_get_rate(container)),
+            .length = container_count_frames(container),
         };
         return g_steal_pointer(&reader);
     }

@@ -7,6 +7,7 @@
 
 #include "console.h"
 #include "input.h"
+#include "names.h"
 #include "source/folders.h"
 #include "source/reader.h"
 
@@ -83,9 +84,9 @@ static gboolean open_file(const Source *self, File *file, GError **error)
 
     const gboolean has_labels =
         file == &self->partner && self->options.partner_role == PARTNER_LABELS;
-    g_autofree char *lower = g_ascii_strdown(name, -1);
+
     if (!has_labels && !input_begins_with(fd, EFFCODE_NPY_MAGIC) &&
-        !g_str_has_suffix(lower, ".npy") && !g_str_has_suffix(lower, ".npz"))
+        !name_has_extension(name, ".npy") && !name_has_extension(name, ".npz"))
         file->reader = reader_open_media(fd, name, &self->options, error);
     else if ((fd = input_spool(fd, file->path, error)) >= 0)
         file->reader = has_labels ? reader_open_labels(fd, name, error)
@@ -244,7 +245,7 @@ void source_describe(const Source *self, EffcodeLayerParams *params)
 {
     params->source = self->info.type;
     params->frame_rate = self->info.frame_rate;
-    params->keeps_picture = TRUE;
+    params->keeps_picture = !self->options.writable;
     /* A kind that would take the pixels takes what stands in their place. */
     if (params->input == NULL && params->model == NULL && params->after == NULL &&
         params->kind->fallback == NULL)

@@ -6,10 +6,11 @@
  *         ...
  *
  * To run a layer over it, see flow.h. Inputs follow each other, each after a gap. Pictures are
- * upright, and must not be written to. */
+ * upright. */
 #pragma once
 
 #include <effcode/layer.h>
+#include <effcode/npy.h>
 
 /* What the second input of a kind is to the first. */
 typedef enum {
@@ -28,9 +29,18 @@ typedef struct {
 
     const char *partner; /* a file, or NULL */
     PartnerRole partner_role;
-    gboolean rewinds; /* a pipe is then first copied to a temporary file */
-    guint n_threads;  /* for decoding; 0 is one per core */
+    gboolean writable; /* a filter is to paint on the pictures */
+    gboolean rewinds;  /* a pipe is then first copied to a temporary file */
+    guint n_threads;   /* for decoding; 0 is one per core */
 } SourceOptions;
+
+/* How an array keeps its images. */
+typedef struct {
+    guint rank;         /* 0 if they are from no array */
+    gboolean is_single; /* it has no axis of frames */
+    EffcodeNpyType type;
+    double white;
+} StoredImages;
 
 typedef struct {
     EffcodeSource type;
@@ -38,6 +48,7 @@ typedef struct {
     double length;       /* the frames or samples to expect, or 0 */
     gsize n_dimensions;  /* of a sample */
     const char *feature; /* what the frames have in place of a picture, or NULL; interned */
+    StoredImages stored;
 } SourceInfo;
 
 typedef struct Source Source;
