@@ -101,6 +101,16 @@ static gsize gather_terms(const EcCodeHistory *self, gsize tile, EffcodeTerm *te
     return count;
 }
 
+/* A tile's row is too short to be worth a call of memcpy(). */
+static inline void copy_row(float *to, const float *from, gsize n)
+{
+    gsize i = 0;
+    for (; i + 4 <= n; i += 4)
+        memcpy(to + i, from + i, 4 * sizeof *to);
+    for (; i < n; i++)
+        to[i] = from[i];
+}
+
 void ec_code_history_reconstruct(const EcCodeHistory *self, EffcodeMatrix picture)
 {
     const gsize height = self->layout.tile_height;
@@ -115,8 +125,7 @@ void ec_code_history_reconstruct(const EcCodeHistory *self, EffcodeMatrix pictur
                 height * width);
             const gsize columns = MIN(width, picture.columns - left);
             for (gsize y = 0; y < MIN(height, picture.rows - top); y++)
-                memcpy(effcode_matrix_row(picture, top + y) + left, sum + y * width,
-                       columns * sizeof *sum);
+                copy_row(effcode_matrix_row(picture, top + y) + left, sum + y * width, columns);
         }
     }
 }

@@ -295,7 +295,8 @@ static void draw_pane(EcDashboard *self, Pane *pane)
     pane->drawn = self->sight.seconds;
     if (raster.rows == 0)
         return;
-    ec_raster_fill(raster, ec_theme.panel);
+    if (!pane->panel->is_opaque)
+        ec_raster_fill(raster, ec_theme.panel);
     cairo_save(self->cr);
     ec_clip(self->cr, pane->box);
     pane->panel->draw(pane->state, look(self, pane), self->cr, pane->box);

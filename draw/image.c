@@ -1,6 +1,5 @@
 #include "draw/image.h"
 
-#include <effcode/image.h>
 #include <math.h>
 
 #include "draw/raster.h"
@@ -38,104 +37,135 @@ static void finish(Easel *self)
     g_free(from.data);
 }
 
-/* Allocates `values` at the size of the easel's colours. */
-static EffcodeMatrix resize(const Easel *easel, EffcodeMatrix values)
-{
-    const EffcodeMatrix resized = effcode_matrix_new(easel->colours.rows, easel->colours.columns);
-    if (resized.rows == values.rows && resized.columns == values.columns)
-        effcode_matrix_copy(resized, values);
-    else
-        effcode_resample(resized, values);
-    return resized;
-}
-
 static inline guint32 to_byte(float level)
 {
     level = level > 0 ? level : 0;
     return (guint32)(gint32)(level < 255 ? level : 255);
 }
 
-void ec_draw_image(cairo_t *cr, EcBox box, EffcodeMatrix values, const EcColourMap *map)
+/* Colours the image by `map`, or if that is NULL in grey from `low` to `high`. */
+static void paint_plane(cairo_t *cr, EcBox box, EcRows image, float low, float high,
+                        const EcColourMap *map)
 {
     Easel easel;
-    if (!set_up(&easel, cr, box, values.rows, values.columns))
+    if (!set_up(&easel, cr, box, image.rows, image.columns))
         return;
-    g_auto(EffcodeMatrix) resized = resize(&easel, values);
-    const float gain = EC_COLOUR_MAP_SIZE / (map->high - map->low);
-    for (gsize r = 0; r < resized.rows; r++) {
-        const float *from = effcode_matrix_row(resized, r);
-        guint32 *to = ec_raster_row(easel.colours, r);
-        for (gsize c = 0; c < resized.columns; c++)
-            to[c] = to_byte((from[c] - map->low) * gain);
-        for (gsize c = 0; c < resized.columns; c++)
-            to[c] = map->colours[to[c]];
+    const EcRaster colours = easel.colours;
+    g_autoptr(EcShrinker) shrinker = ec_shrinker_new(image, colours.rows, colours.columns);
+    const float gain = EC_COLOUR_MAP_SIZE / (high - low);
+    for (gsize r = 0; r < colours.rows; r++) {
+        const float *from = ec_shrinker_next(shrinker);
+        guint32 *to = ec_raster_row(colours, r);
+        for (gsize c = 0; c < colours.columns; c++) {
+            const guint32 level = to_byte((from[c] - low) * gain);
+            to[c] = level << 16 | level << 8 | level;
+        }
+        for (gsize c = 0; c < colours.columns && map != NULL; c++)
+            to[c] = map->colours[to[c] & 0xff];
     }
     finish(&easel);
 }
 
-void ec_draw_whitened(cairo_t *cr, EcBox box, EffcodeMatrix values)
+void ec_draw_image(cairo_t *cr, EcBox box, EffcodeMatrix values, const EcColourMap *map)
 {
-    const double scale = ec_box_to_pixels(cr, box).width / (double)values.columns;
-    const float reach = WHITENED_REACH * (float)CLAMP(scale, 0.1, 1);
-    const EcColourMap map = ec_colour_map_grey(-reach, reach);
-    ec_draw_image(cr, box, values, &map);
+    paint_plane(cr, box, ec_rows_of_matrix(&values), map->low, map->high, map);
 }
 
-/* Red, green and blue are each `mixing` times the three planes and a 1. Frees the planes. */
-static void paint_planes(Easel *easel, EffcodeMatrix planes[3], const float mixing[3][4])
+void ec_draw_whitened(cairo_t *cr, EcBox box, EcRows image)
 {
-    for (gsize r = 0; r < easel->colours.rows; r++) {
-        const float *a = effcode_matrix_row(planes[0], r);
-        const float *b = effcode_matrix_row(planes[1], r);
-        const float *c = effcode_matrix_row(planes[2], r);
-        guint32 *to = ec_raster_row(easel->colours, r);
-        for (gsize x = 0; x < easel->colours.columns; x++) {
+    /* The mean of n samples of white noise is weaker by sqrt(n), and an edge by less. */
+    const double scale = ec_box_to_pixels(cr, box).width / (double)image.columns;
+    const float reach = WHITENED_REACH * (float)pow(CLAMP(scale, 0.01, 1), 0.6);
+    paint_plane(cr, box, image, -reach, reach, NULL);
+}
+
+/* Red, green and blue are each `mixing` times the three planes and a 1. */
+static void paint_planes(cairo_t *cr, EcBox box, const EcRows planes[3], const float mixing[3][4])
+{
+    Easel easel;
+    if (!set_up(&easel, cr, box, planes[0].rows, planes[0].columns))
+        return;
+    const EcRaster colours = easel.colours;
+    EcShrinker *shrinkers[3];
+    float m[3][4];
+    for (guint i = 0; i < 3; i++) {
+        shrinkers[i] = ec_shrinker_new(planes[i], colours.rows, colours.columns);
+        for (guint j = 0; j < 4; j++)
+            m[i][j] = 255 * mixing[i][j] + (j == 3 ? 0.5F : 0);
+    }
+    for (gsize r = 0; r < colours.rows; r++) {
+        const float *a = ec_shrinker_next(shrinkers[0]);
+        const float *b = ec_shrinker_next(shrinkers[1]);
+        const float *c = ec_shrinker_next(shrinkers[2]);
+        guint32 *to = ec_raster_row(colours, r);
+        for (gsize x = 0; x < colours.columns; x++) {
             guint32 pixel = 0;
-            for (guint i = 0; i < 3; i++) {
-                const float *m = mixing[i];
+            for (guint i = 0; i < 3; i++)
                 pixel = pixel << 8 |
-                        to_byte(255 * (m[0] * a[x] + m[1] * b[x] + m[2] * c[x] + m[3]) + 0.5F);
-            }
+                        to_byte(m[i][0] * a[x] + m[i][1] * b[x] + m[i][2] * c[x] + m[i][3]);
             to[x] = pixel;
         }
     }
     for (guint i = 0; i < 3; i++)
-        effcode_matrix_clear(&planes[i]);
-    finish(easel);
+        ec_shrinker_free(shrinkers[i]);
+    finish(&easel);
+}
+
+/* `data` is a matrix that starts at the channel's first value. */
+static const float *get_channel_row(gconstpointer data, gsize row, float *scratch)
+{
+    const EffcodeMatrix *values = data;
+    for (gsize c = 0; 3 * c < values->columns; c++)
+        scratch[c] = effcode_matrix_row(*values, row)[3 * c];
+    return scratch;
 }
 
 void ec_draw_colour_image(cairo_t *cr, EcBox box, EffcodeMatrix values, float low, float high)
 {
-    Easel easel;
-    if (!set_up(&easel, cr, box, values.rows, values.columns / 3))
+    if (values.columns < 3)
         return;
-    g_auto(EffcodeMatrix) plane = effcode_matrix_new(values.rows, values.columns / 3);
-    EffcodeMatrix planes[3];
+    EffcodeMatrix channels[3];
+    EcRows planes[3];
     for (guint i = 0; i < 3; i++) {
-        for (gsize r = 0; r < plane.rows; r++) {
-            for (gsize c = 0; c < plane.columns; c++)
-                effcode_matrix_row(plane, r)[c] = effcode_matrix_row(values, r)[3 * c + i];
-        }
-        planes[i] = resize(&easel, plane);
+        channels[i] = effcode_matrix_columns(values, i, values.columns / 3 * 3 - 2);
+        planes[i] = (EcRows){values.rows, values.columns / 3, get_channel_row, &channels[i]};
     }
     const float gain = 1 / (high - low);
     const float offset = -low * gain;
-    paint_planes(
-        &easel, planes,
-        (const float[3][4]){{gain, 0, 0, offset}, {0, gain, 0, offset}, {0, 0, gain, offset}});
+    const float mixing[3][4] = {{gain, 0, 0, offset}, {0, gain, 0, offset}, {0, 0, gain, offset}};
+    paint_planes(cr, box, planes, mixing);
+}
+
+typedef struct {
+    const EffcodePicture *picture;
+    guint index;
+} Component;
+
+static const float *get_component_row(gconstpointer data, gsize row, float *scratch)
+{
+    const Component *component = data;
+    const gsize columns = component->picture->components[component->index].columns;
+    effcode_picture_read(component->picture, component->index, row,
+                         (EffcodeMatrix){scratch, 1, columns, columns});
+    return scratch;
+}
+
+static const float *get_luma_row(gconstpointer data, gsize row, float *scratch)
+{
+    const EffcodePicture *picture = data;
+    const gsize columns = picture->components[0].columns;
+    effcode_picture_read_luma(picture, row, (EffcodeMatrix){scratch, 1, columns, columns});
+    return scratch;
 }
 
 static void draw_colour_picture(cairo_t *cr, EcBox box, const EffcodePicture *picture)
 {
-    Easel easel;
-    if (!set_up(&easel, cr, box, picture->components[0].rows, picture->components[0].columns))
-        return;
-    EffcodeMatrix planes[3];
+    Component components[3];
+    EcRows planes[3];
     for (guint i = 0; i < 3; i++) {
-        g_auto(EffcodeMatrix) plane =
-            effcode_matrix_new(picture->components[i].rows, picture->components[i].columns);
-        effcode_picture_read(picture, i, 0, plane);
-        planes[i] = resize(&easel, plane);
+        components[i] = (Component){picture, i};
+        planes[i] = (EcRows){picture->components[i].rows, picture->components[i].columns,
+                             get_component_row, &components[i]};
     }
     const float red = picture->red_share > 0 ? picture->red_share : 0.299F;
     const float blue = picture->blue_share > 0 ? picture->blue_share : 0.114F;
@@ -144,7 +174,7 @@ static void draw_colour_picture(cairo_t *cr, EcBox box, const EffcodePicture *pi
                                   {1, -2 * (1 - blue) * blue / green, -2 * (1 - red) * red / green},
                                   {1, 2 * (1 - blue), 0}};
     static const float from_rgb[3][4] = {{1}, {0, 1}, {0, 0, 1}};
-    paint_planes(&easel, planes, picture->colours == EFFCODE_COLOURS_YUV ? from_yuv : from_rgb);
+    paint_planes(cr, box, planes, picture->colours == EFFCODE_COLOURS_YUV ? from_yuv : from_rgb);
 }
 
 static const EffcodeFeature *find_luma(const EffcodeFrame *frame)
@@ -181,14 +211,15 @@ void ec_draw_input(cairo_t *cr, EcBox box, const EffcodeFrame *frame)
 
 void ec_draw_backdrop(cairo_t *cr, EcBox box, const EffcodeFrame *frame, float brightness)
 {
-    const EcColourMap map = ec_colour_map_grey(0, 1 / brightness);
     const EffcodeFeature *luma = find_luma(frame);
     if (luma != NULL) {
-        ec_draw_image(cr, box, effcode_feature_as_image(luma), &map);
+        const EffcodeMatrix image = effcode_feature_as_image(luma);
+        paint_plane(cr, box, ec_rows_of_matrix(&image), 0, 1 / brightness, NULL);
     } else if (frame->picture.colours != EFFCODE_COLOURS_NONE) {
-        g_auto(EffcodeMatrix) grey = effcode_matrix_new(frame->height, frame->width);
-        effcode_picture_read_luma(&frame->picture, 0, grey);
-        ec_draw_image(cr, box, grey, &map);
+        const EcRows image = {frame->height, frame->width, get_luma_row, &frame->picture};
+        paint_plane(cr, box, image, 0, 1 / brightness, NULL);
+    } else {
+        ec_raster_fill(ec_raster_of_box(cr, box), 0);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <effcode/frame.h>
 
 #include "draw/colour-map.h"
+#include "draw/shrinker.h"
 
 /* The brightness of a picture that something is to be drawn over. */
 #define EC_BACKDROP 0.45F
@@ -13,7 +14,7 @@
 void ec_draw_image(cairo_t *cr, EcBox box, EffcodeMatrix values, const EcColourMap *map);
 
 /* For a white image of about unit variance: zero is mid-grey, and shrinking does not fade it. */
-void ec_draw_whitened(cairo_t *cr, EcBox box, EffcodeMatrix values);
+void ec_draw_whitened(cairo_t *cr, EcBox box, EcRows image);
 
 /* `values` is [rows, columns * 3] of red, green and blue, from `low` for none to `high`. */
 void ec_draw_colour_image(cairo_t *cr, EcBox box, EffcodeMatrix values, float low, float high);

@@ -5,7 +5,8 @@ draw_includes = include_directories('..')
 draw_sources = files('axes.c', 'canvas.c', 'colour-map.c', 'heat-map.c', 'text.c', 'theme.c')
 draw_sources += files('gabor-fit.c', 'image.c', 'mosaic.c', 'plot.c', 'raster.c', 'readout.c')
 draw_sources += files('dashboard.c', 'layout.c', 'page.c', 'separation-report.c')
-draw_sources += files('code-history.c', 'panels/audio.c', 'panels/codes.c', 'panels/dictionary.c')
+draw_sources += files('code-history.c', 'code-strokes.c', 'shrinker.c')
+draw_sources += files('panels/audio.c', 'panels/codes.c', 'panels/dictionary.c')
 draw_sources += files('panels/general.c', 'panels/table.c', 'panels/whitening.c')
 
 draw_lib = static_library(

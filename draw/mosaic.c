@@ -5,12 +5,13 @@
 #include "draw/raster.h"
 #include "draw/theme.h"
 
-#define LEAST_PITCH 7      /* pixels from one tile to the next */
-#define GAP_SHARE 0.08     /* of that pitch */
-#define PAGE_PITCH 150.0   /* the most on a page */
-#define PAGE_ASPECT 1.6    /* of a grid that has many tiles */
-#define DIM_BRIGHTNESS 0.5 /* of a tile without light */
-#define GLOW 0xffc46b      /* what mid-grey turns towards in full light */
+#define LEAST_PITCH 7    /* pixels from one tile to the next */
+#define GAP_SHARE 0.08   /* of that pitch */
+#define PAGE_PITCH 150.0 /* the most on a page */
+#define PAGE_ASPECT 1.6  /* of a grid that has many tiles */
+#define DIM 0x464c5a
+#define GLOW 0xffc060
+#define GLOW_BOOST 0.9 /* the gain that full light adds */
 
 static float find_peak(const float *values, gsize n)
 {
@@ -24,12 +25,6 @@ static float find_peak(const float *values, gsize n)
     float peak;
     memcpy(&peak, &most, sizeof peak);
     return peak;
-}
-
-static guint32 illuminate(guint32 colour, float light)
-{
-    const guint32 warm = ec_pixel_mix(colour, GLOW, (guint)(80 * light * light));
-    return ec_pixel_mix(0, warm, (guint)(256 * (DIM_BRIGHTNESS + (1 - DIM_BRIGHTNESS) * light)));
 }
 
 static void colour_tile(const EcMosaic *self, guint index, guint32 *colours)
@@ -47,8 +42,20 @@ static void colour_tile(const EcMosaic *self, guint index, guint32 *colours)
         if (channels == 1)
             colours[i] = self->map != NULL ? self->map->colours[colours[i]] : colours[i] * 0x010101;
     }
-    for (gsize i = 0; i < n && self->light != NULL; i++)
-        colours[i] = illuminate(colours[i], CLAMP(self->light[index], 0, 1));
+    if (self->light == NULL)
+        return;
+    /* The lamp goes from dim, through white at half its light, to warm. */
+    const double light = CLAMP(self->light[index], 0, 1);
+    const EcColour lamp = ec_colour_mix(ec_colour_mix(DIM, 0xffffff, fmin(2 * light, 1)), GLOW,
+                                        fmax(2 * light - 1, 0));
+    const guint32 boost = (guint32)(256 + 256 * GLOW_BOOST * fmax(2 * light - 1, 0));
+    for (gsize i = 0; i < n; i++) {
+        guint32 lit = 0;
+        for (guint shift = 0; shift < 24; shift += 8)
+            lit |= MIN((colours[i] >> shift & 0xff) * ((lamp >> shift & 0xff) * boost) >> 16, 255)
+                   << shift;
+        colours[i] = lit;
+    }
 }
 
 EcBox ec_draw_mosaic(cairo_t *cr, EcBox box, const EcMosaic *mosaic)

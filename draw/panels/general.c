@@ -21,6 +21,7 @@ const EcPanel ec_input_panel = {
     .name = "input",
     .title = "Input",
     .aspect = EC_ASPECT_OF_FRAME,
+    .is_opaque = TRUE,
     .rank = 1,
     .draw = draw_input,
 };

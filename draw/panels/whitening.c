@@ -19,7 +19,8 @@ static gboolean is_image(const EffcodeFeature *feature)
 static void draw_whitened(G_GNUC_UNUSED gpointer state, const EcSight *sight, cairo_t *cr,
                           EcBox box)
 {
-    ec_draw_whitened(cr, box, effcode_feature_as_image(sight->feature));
+    const EffcodeMatrix image = effcode_feature_as_image(sight->feature);
+    ec_draw_whitened(cr, box, ec_rows_of_matrix(&image));
 }
 
 const EcPanel ec_whitened_panel = {
@@ -29,6 +30,7 @@ const EcPanel ec_whitened_panel = {
     .feature = EFFCODE_WHITENED,
     .suits = is_image,
     .aspect = EC_ASPECT_OF_FRAME,
+    .is_opaque = TRUE,
     .rank = 2,
     .draw = draw_whitened,
 };
