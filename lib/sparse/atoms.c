@@ -52,11 +52,10 @@ static void draw_gabor(float *atom, guint size, guint n_frames, GRand *rand)
     }
 }
 
-EffcodeMatrix ec_make_first_atoms(const EffcodeSparseCoderParams *params)
+EffcodeMatrix ec_make_first_atoms(const EffcodeSparseCoderParams *params, gsize n_values)
 {
     const guint size = params->patch_size;
-    const EffcodeMatrix atoms =
-        effcode_matrix_new(params->n_atoms, (gsize)params->patch_frames * size * size);
+    const EffcodeMatrix atoms = effcode_matrix_new(params->n_atoms, n_values);
     g_autoptr(GRand) rand = g_rand_new_with_seed(params->layer.seed);
     if (params->init == EFFCODE_SPARSE_INIT_RANDOM) {
         ec_draw_noise_atoms(atoms, rand);

@@ -9,8 +9,8 @@ void ec_normalise_atoms(EffcodeMatrix atoms);
 /* Fills the rows with unit vectors of Gaussian noise. */
 void ec_draw_noise_atoms(EffcodeMatrix atoms, GRand *rand);
 
-/* Allocates unit atoms of the size that `params` asks for, as its `init` says. */
-EffcodeMatrix ec_make_first_atoms(const EffcodeSparseCoderParams *params);
+/* Allocates unit atoms as `init` says. Unless they are random, `n_values` is that of a patch. */
+EffcodeMatrix ec_make_first_atoms(const EffcodeSparseCoderParams *params, gsize n_values);
 
 /* A sparse model whose dictionary is `atoms` in that shape, and that has had `n_steps` of learning.
  */

@@ -106,26 +106,46 @@ static void fill_lag(const EcCodebook *self, guint lag, EffcodeMatrix products,
     }
 }
 
-static void make_gram(EcCodebook *self)
+static void lay_out_gram(EcCodebook *self)
 {
     const gsize n_blocks = count_blocks(self->window);
     const gsize n = ec_window_count_open(self->window) * self->width;
     guint32 *rows = g_new0(guint32, self->window.n_frames * self->width);
-    float *inverses = g_new0(float, n);
-    self->gram =
-        (EcGram){reserve_shorts(self->n_atoms * n_blocks * self->width), rows, inverses, n};
-
-    g_auto(EffcodeMatrix) products = effcode_matrix_new(self->width, self->width);
-    g_auto(EffcodeMatrix) transposed = effcode_matrix_new(self->width, self->width);
-    for (guint lag = 0; lag < self->window.n_frames; lag++)
-        fill_lag(self, lag, products, transposed);
     for (guint age = 0; age < self->window.n_frames; age++) {
-        for (gsize k = 0, i = age * self->width; k < self->n_atoms; k++, i++) {
-            rows[i] = (k * n_blocks + find_block(self->window, age, 0)) * self->width;
-            if (i < n)
-                inverses[i] = EC_GRAM_ONE / (float)MAX(self->gram.table[rows[i] + i], 1);
+        for (gsize k = 0; k < self->n_atoms; k++)
+            rows[age * self->width + k] =
+                (k * n_blocks + find_block(self->window, age, 0)) * self->width;
+    }
+    self->gram =
+        (EcGram){reserve_shorts(self->n_atoms * n_blocks * self->width), rows, g_new0(float, n), n};
+}
+
+static void fill_gram(EcCodebook *self)
+{
+    float *inverses = (float *)self->gram.inverses;
+    for (guint lag = 0; lag < self->window.n_frames; lag++)
+        fill_lag(self, lag, effcode_matrix_rows(self->products, 0, self->width),
+                 effcode_matrix_rows(self->products, self->width, self->width));
+    for (gsize first = 0; first < self->gram.n; first += self->width) {
+        for (gsize i = first; i < first + self->n_atoms; i++)
+            inverses[i] = EC_GRAM_ONE / (float)MAX(self->gram.table[self->gram.rows[i] + i], 1);
+    }
+}
+
+float ec_codebook_find_twin(const EcCodebook *self, gsize atom, gsize *twin)
+{
+    const gsize n_blocks = count_blocks(self->window);
+    const gint16 *block = self->gram.table + atom * n_blocks * self->width;
+    int largest = 0;
+    for (gsize b = 0; b < n_blocks; b++, block += self->width) {
+        for (gsize k = 0; k < self->n_atoms; k++) {
+            if (G_UNLIKELY(abs(block[k]) > largest) && k != atom) {
+                largest = abs(block[k]);
+                *twin = k;
+            }
         }
     }
+    return (float)largest / EC_GRAM_ONE;
 }
 
 /* The atoms */
@@ -147,35 +167,42 @@ static void store_slice(EcCodebook *self, gsize atom, guint frame, const float *
         memcpy(column + i * panel, slice + i, 2 * sizeof(gint16));
 }
 
-EcCodebook *ec_codebook_new(EffcodeMatrix atoms, EcWindow window)
+EcCodebook *ec_codebook_new(gsize n_atoms, gsize n_pixels, EcWindow window)
 {
     EcCodebook *self = g_new0(EcCodebook, 1);
     self->window = window;
-    self->n_atoms = atoms.rows;
-    self->n_pixels = atoms.columns / window.n_frames;
+    self->n_atoms = n_atoms;
+    self->n_pixels = n_pixels;
     self->width = ec_round_up(self->n_atoms, ec_fixed_kernels()->panel);
     self->depth = ec_round_up(self->n_pixels, EC_FIXED_STEP);
     self->foresight = FORESIGHT;
     self->slices = reserve_shorts(self->width * window.n_frames * self->depth);
     self->panels = reserve_shorts(self->width * window.n_frames * get_panel_depth(self));
 
+    self->products = ec_matrix_reserve((window.n_frames > 1 ? 2 : 1) * self->width, self->width);
+    lay_out_gram(self);
+    return self;
+}
+
+void ec_codebook_fill(EcCodebook *self, EffcodeMatrix atoms)
+{
     g_auto(EffcodeMatrix) padded = effcode_matrix_new(2, self->depth);
     for (gsize k = 0; k < self->width; k++) {
-        for (guint frame = 0; frame < window.n_frames; frame++) {
+        for (guint frame = 0; frame < self->window.n_frames; frame++) {
             if (k < self->n_atoms)
                 memcpy(padded.data, effcode_matrix_row(atoms, k) + frame * self->n_pixels,
                        self->n_pixels * sizeof(float));
             store_slice(self, k, frame, effcode_matrix_row(padded, k >= self->n_atoms));
         }
     }
-    make_gram(self);
-    return self;
+    fill_gram(self);
 }
 
 void ec_codebook_free(EcCodebook *self)
 {
     g_aligned_free(self->slices);
     g_aligned_free(self->panels);
+    effcode_matrix_clear(&self->products);
     g_aligned_free((gpointer)self->gram.table);
     g_free((gpointer)self->gram.rows);
     g_free((gpointer)self->gram.inverses);

@@ -1,4 +1,4 @@
-/* A dictionary in the forms that solvers need. It never changes, so threads may share it.
+/* A dictionary in the forms that solvers need. Threads may share it, except to fill it.
  *
  * An atom is `n_frames` slices. The age of a code is the number of frames since its own, so the
  * newest frame lies under the slice of that number. */
@@ -42,14 +42,21 @@ typedef struct {
     /* Code i is that of atom i % width, at the age first_age + i / width. `rows` goes on through
      * the closed ages that overlap the first, but their rows end after that age. */
     EcGram gram;
+    EffcodeMatrix products; /* [2 width, width], for filling */
     float foresight; /* the weight of frames to come, in which the signal is taken to be zero */
 } EcCodebook;
 
-/* `atoms` is [n_atoms, n_frames * n_pixels], and none is longer than 1. */
-EcCodebook *ec_codebook_new(EffcodeMatrix atoms, EcWindow window);
+/* It is to be filled before use. */
+EcCodebook *ec_codebook_new(gsize n_atoms, gsize n_pixels, EcWindow window);
 void ec_codebook_free(EcCodebook *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcCodebook, ec_codebook_free)
+
+/* `atoms` is [n_atoms, n_frames * n_pixels], and none is longer than 1. */
+void ec_codebook_fill(EcCodebook *self, EffcodeMatrix atoms);
+
+/* The largest magnitude of an atom's product with another, `twin`, at any lag in the table. */
+float ec_codebook_find_twin(const EcCodebook *self, gsize atom, gsize *twin);
 
 static inline const gint16 *ec_codebook_get_slice(const EcCodebook *self, gsize atom, guint frame)
 {

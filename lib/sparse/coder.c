@@ -278,6 +278,7 @@ static gboolean pose(gpointer job, gsize item, EcProblem *problem)
                        width);
     }
     *problem = (EcProblem){.slopes = slopes,
+                           .lambda = self->effort->lambda,
                            .unit = unit,
                            .codes = tile->codes,
                            .n_codes = count_before(tile, self->gram.n)};
@@ -411,14 +412,7 @@ EcTally ec_coder_pull(EcCoder *self, const EcCodebook *codebook, const EcEffort 
     ec_workers_run_spans(self->workers, emit_span, self, self->n_tiles, SPAN);
     self->n_pending--;
 
-    EcTally sum = {0};
-    for (gsize span = 0; span * SPAN < self->n_tiles; span++) {
-        sum.signal += self->tallies[span].signal;
-        sum.error += self->tallies[span].error;
-        sum.magnitude += self->tallies[span].magnitude;
-        sum.n_active += self->tallies[span].n_active;
-    }
-    return sum;
+    return ec_add_tallies(self->tallies, (self->n_tiles + SPAN - 1) / SPAN);
 }
 
 void ec_coder_reset(EcCoder *self)

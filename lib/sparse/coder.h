@@ -10,14 +10,6 @@
 #include "sparse/codebook.h"
 #include "sparse/inference.h"
 
-/* Sums over the tiles of a frame. */
-typedef struct {
-    double signal;    /* squares */
-    double error;     /* squares */
-    double magnitude; /* of the codes */
-    gsize n_active;
-} EcTally;
-
 typedef struct EcCoder EcCoder;
 
 /* Any codebook of the shape and window of `like` may serve each frame. */

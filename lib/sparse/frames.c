@@ -2,8 +2,9 @@
 #include <effcode/error.h>
 #include <math.h>
 
-#include "kernels/signal.h"
+#include "kinds.h"
 #include "sparse/atoms.h"
+#include "sparse/film-learner.h"
 #include "sparse/layers.h"
 
 /* With two frames for the elements' own work, a live line stays within 200 ms. */
@@ -17,13 +18,28 @@
 #define RELAXATION 1.4F
 #define LATE_STEPS 24
 
+#define ONLINE_CLIP_BYTES ((gsize)28 << 20)
+#define BATCH_CLIP_BYTES ((gsize)256 << 20)
+#define FILM_BATCH_STEPS 1500
+#define UPDATE_SECONDS 0.33
+#define YOUNG_STEPS 600 /* for which a dictionary learns in a hurry, and from anything */
+#define HURRIED_STEPS 7 /* in an update */
+#define CALM_STEPS 1
+
 typedef struct {
     EffcodeLayer layer;
-    EffcodeMatrix atoms;
-    EcWindow window;
+    EffcodeMatrix atoms; /* to start from */
     EcCodebook *codebook;
     EcCoder *coder;
     EffcodeLayout layout; /* of the codes */
+
+    /* NULL until it learns. An update has all but the recording of clips to itself. */
+    EcClips *clips;
+    EcFilmLearner *learner;
+    EcCodebook *next_codebook;
+    EcLesson lesson;
+    gsize n_steps;        /* in the update */
+    gboolean is_worth_it; /* the last take showed something to learn from */
 } Sparse;
 
 static EffcodeShape get_shape(const EffcodeSparseCoderParams *params)
@@ -64,10 +80,114 @@ static void finish_oldest(Sparse *self)
                                          ec_get_sparse_params(layer)->lambda));
 }
 
+/* Learning */
+
+static gboolean is_young(const Sparse *self)
+{
+    return self->lesson.step < YOUNG_STEPS;
+}
+
+static gboolean is_whitened_in_time(const EffcodeFeature *input)
+{
+    return input->model != NULL &&
+           g_str_equal(effcode_model_get_kind(input->model), ec_video_whitener_kind.name) &&
+           g_strcmp0(effcode_model_get_string(input->model, "temporal", NULL), "true") == 0;
+}
+
+static void prepare_to_learn(Sparse *self)
+{
+    const EffcodeSparseCoderParams *params = ec_get_sparse_params(&self->layer);
+    const gboolean is_batch = params->layer.batch;
+    self->clips = ec_clips_new(&(EcClipsParams){
+        .size = params->patch_size,
+        .n_frames = ec_choose_clip_length(params->patch_frames),
+        .n_bytes = is_batch ? BATCH_CLIP_BYTES : ONLINE_CLIP_BYTES,
+        .memory = is_batch ? INFINITY : params->layer.memory,
+        .seed = params->layer.seed,
+    });
+    self->learner = ec_film_learner_new(self->atoms, params->patch_frames, params->layer.seed + 1,
+                                        is_batch ? self->layer.workers : NULL);
+    self->next_codebook =
+        ec_codebook_new(params->n_atoms, self->codebook->n_pixels, self->codebook->window);
+    self->lesson.clips = self->clips;
+    self->lesson.drift = params->drift;
+}
+
+/* A frozen picture would in time make a good dictionary forget all else. */
+static void keep_take(Sparse *self)
+{
+    const EcTake least =
+        is_young(self) || self->layer.params->batch ? EC_TAKE_FROZEN : EC_TAKE_LIVELY;
+    const EcTake take = ec_clips_keep(self->clips, least);
+    if (take != EC_TAKE_NONE)
+        self->is_worth_it = take >= least;
+}
+
+static void learn(Sparse *self, const EffcodeFeature *input)
+{
+    EffcodeLayer *layer = &self->layer;
+    if (self->clips == NULL)
+        prepare_to_learn(self);
+    if (!ec_layer_is_updating(layer))
+        keep_take(self);
+    ec_clips_record(self->clips, input, layer->signal.duration, is_whitened_in_time(input));
+    if (self->is_worth_it && !layer->params->batch && !ec_layer_is_updating(layer)) {
+        self->lesson.lambda = ec_get_sparse_params(layer)->lambda;
+        self->n_steps = is_young(self) ? HURRIED_STEPS : CALM_STEPS;
+        ec_layer_begin_update(layer, UPDATE_SECONDS);
+    }
+}
+
+static void update(EffcodeLayer *layer)
+{
+    Sparse *self = (Sparse *)layer;
+    for (gsize i = 0; i < self->n_steps; i++, self->lesson.step++)
+        ec_film_learner_step(self->learner, &self->lesson);
+    ec_codebook_fill(self->next_codebook, ec_film_learner_get_atoms(self->learner));
+}
+
+static void adopt(EffcodeLayer *layer)
+{
+    Sparse *self = (Sparse *)layer;
+    EcCodebook *spare = self->codebook;
+    self->codebook = self->next_codebook;
+    self->next_codebook = spare;
+    ec_layer_publish(layer, ec_make_sparse_model(ec_film_learner_get_atoms(self->learner),
+                                                 get_shape(ec_get_sparse_params(layer)),
+                                                 self->lesson.step));
+}
+
+static gboolean conclude(EffcodeLayer *layer, GError **error)
+{
+    Sparse *self = (Sparse *)layer;
+    const EffcodeSparseCoderParams *params = ec_get_sparse_params(layer);
+    if (!params->layer.batch || self->clips == NULL)
+        return TRUE;
+    keep_take(self);
+    if (ec_clips_count(self->clips) == 0) {
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                    "There is nothing to learn from: every picture is blank");
+        return FALSE;
+    }
+    self->n_steps = params->steps > 0 ? params->steps : FILM_BATCH_STEPS;
+    self->lesson = (EcLesson){self->clips, params->lambda, params->drift, 0, self->n_steps};
+    update(layer);
+    adopt(layer);
+    return TRUE;
+}
+
+/* The stream */
+
 static void feed(EffcodeLayer *layer, G_GNUC_UNUSED EffcodeFrame *frame,
                  const EffcodeFeature *input)
 {
     Sparse *self = (Sparse *)layer;
+    if (self->clips != NULL && (layer->signal.is_break || !ec_layer_learns(layer)))
+        ec_clips_cut(self->clips);
+    if (ec_layer_learns(layer))
+        learn(self, input);
+    if (layer->params->batch)
+        return;
     const EcEffort effort = choose_effort(self);
     ec_coder_push(self->coder, self->codebook, &effort, input,
                   ec_get_sparse_params(layer)->patch_size);
@@ -81,6 +201,8 @@ static void interrupt(EffcodeLayer *layer)
     while (ec_coder_count_pending(self->coder) > 0)
         finish_oldest(self);
     ec_coder_reset(self->coder);
+    if (self->clips != NULL)
+        ec_clips_cut(self->clips);
 }
 
 /* The layer */
@@ -108,9 +230,9 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
         return FALSE;
     layer->delay =
         ec_layer_choose_delay(layer, LIVE_MS, ec_window_best_delay(params->patch_frames));
-    self->window = ec_window_choose(params->patch_frames, layer->delay);
+    const EcWindow window = ec_window_choose(params->patch_frames, layer->delay);
     if (ec_shape_count(get_shape(params)) > (gsize)params->n_atoms * EFFCODE_MAX_ATOM_SIZE ||
-        ec_window_measure_table(self->window, params->n_atoms) > MOST_TABLE_BYTES) {
+        ec_window_measure_table(window, params->n_atoms) > MOST_TABLE_BYTES) {
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
                     "%u atoms of %ux%ux%u are past the limits: %d pixels in an atom, and %zu MiB "
                     "for the table of their products",
@@ -118,10 +240,14 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
                     EFFCODE_MAX_ATOM_SIZE, MOST_TABLE_BYTES >> 20);
         return FALSE;
     }
+    const gsize n_pixels = (gsize)params->patch_size * params->patch_size;
     if (model == NULL)
-        self->atoms = ec_make_first_atoms(params);
-    self->codebook = ec_codebook_new(self->atoms, self->window);
-    ec_layer_publish(layer, ec_make_sparse_model(self->atoms, get_shape(params), 0));
+        self->atoms = ec_make_first_atoms(params, params->patch_frames * n_pixels);
+    self->lesson.step = model != NULL ? ec_count_model_steps(model) : 0;
+    self->codebook = ec_codebook_new(params->n_atoms, n_pixels, window);
+    ec_codebook_fill(self->codebook, self->atoms);
+    ec_layer_publish(layer,
+                     ec_make_sparse_model(self->atoms, get_shape(params), self->lesson.step));
     return TRUE;
 }
 
@@ -130,6 +256,9 @@ static void close_coder(EffcodeLayer *layer)
     Sparse *self = (Sparse *)layer;
     g_clear_pointer(&self->coder, ec_coder_free);
     g_clear_pointer(&self->codebook, ec_codebook_free);
+    g_clear_pointer(&self->next_codebook, ec_codebook_free);
+    g_clear_pointer(&self->learner, ec_film_learner_free);
+    g_clear_pointer(&self->clips, ec_clips_free);
     effcode_matrix_clear(&self->atoms);
 }
 
@@ -159,4 +288,7 @@ const EcLayerClass ec_sparse_frames_class = {
     .start = start,
     .feed = feed,
     .interrupt = interrupt,
+    .update = update,
+    .adopt = adopt,
+    .conclude = conclude,
 };

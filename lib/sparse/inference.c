@@ -15,6 +15,7 @@
 typedef struct {
     EcDescent descent; /* first, so that each leads to the other */
     gsize item;
+    float lambda;
 } Slot;
 
 /* Between problems, codes are zero and bonuses have no penalty. */
@@ -24,6 +25,18 @@ struct EcInference {
     guint32 *places;
     EcCode *codes;
 };
+
+EcTally ec_add_tallies(const EcTally *tallies, gsize n)
+{
+    EcTally sum = {0};
+    for (gsize i = 0; i < n; i++) {
+        sum.signal += tallies[i].signal;
+        sum.error += tallies[i].error;
+        sum.magnitude += tallies[i].magnitude;
+        sum.n_active += tallies[i].n_active;
+    }
+    return sum;
+}
 
 float ec_choose_unit(float peak, float lambda)
 {
@@ -82,7 +95,8 @@ static gboolean load(Slot *slot, const EcEffort *effort, const EcProblems *probl
         slot->item = (*next)++;
     } while (!problems->pose(problems->job, slot->item, &problem));
 
-    const float lambda = effort->lambda / problem.unit;
+    slot->lambda = problem.lambda;
+    const float lambda = problem.lambda / problem.unit;
     const gboolean is_lasso = effort->solver == EFFCODE_SOLVER_FAST;
     const int penalty = is_lasso ? (int)(lambda + 0.5F) & -EC_SLOPE_GRAIN : 0;
     const int enough = (int)(is_lasso ? lambda * (1 + effort->tolerance) : lambda);
@@ -114,8 +128,8 @@ static void unload(EcInference *self, const Slot *slot, const EcGram *gram, cons
         shift_penalty(descent, self->codes[i], -descent->penalty);
     }
     problems->accept(problems->job, slot->item,
-                     &(EcProblem){descent->slopes, descent->unit, self->codes, n_codes,
-                                  (float)descent->steepest * descent->unit,
+                     &(EcProblem){descent->slopes, slot->lambda, descent->unit, self->codes,
+                                  n_codes, (float)descent->steepest * descent->unit,
                                   effort->most_steps - MAX(descent->steps_left, 0)});
 }
 
@@ -140,7 +154,7 @@ static void descend(EcInference *self, const EcGram *gram, const EcEffort *effor
     }
 }
 
-static EcDynamics choose_dynamics(const EcEffort *effort)
+static EcDynamics choose_dynamics(const EcEffort *effort, float lambda)
 {
     const gboolean is_cauchy = effort->solver == EFFCODE_SOLVER_CAUCHY;
     const float rate = is_cauchy ? CAUCHY_RATE : LCA_RATE;
@@ -148,19 +162,19 @@ static EcDynamics choose_dynamics(const EcEffort *effort)
         .neuron = is_cauchy                                   ? EC_NEURON_CAUCHY
                   : effort->solver == EFFCODE_SOLVER_LCA_HARD ? EC_NEURON_HARD
                                                               : EC_NEURON_SOFT,
-        .threshold = effort->lambda,
-        .width = CAUCHY_WIDTH * effort->lambda,
+        .threshold = lambda,
+        .width = CAUCHY_WIDTH * lambda,
         .rate = rate,
-        .tolerance = effort->tolerance * effort->lambda / 2,
+        .tolerance = effort->tolerance * lambda / 2,
     };
 }
 
 /* Neurons start where they give the codes that there are, and the silent ones at rest. */
-static void settle(EcInference *self, const EcGram *gram, const EcEffort *effort,
-                   EcDescent *descent)
+static void settle(EcInference *self, const EcGram *gram, const EcEffort *effort, Slot *slot)
 {
-    const EcDynamics dynamics = choose_dynamics(effort);
-    const float shrinkage = dynamics.neuron == EC_NEURON_SOFT ? effort->lambda : 0;
+    EcDescent *descent = &slot->descent;
+    const EcDynamics dynamics = choose_dynamics(effort, slot->lambda);
+    const float shrinkage = dynamics.neuron == EC_NEURON_SOFT ? slot->lambda : 0;
     for (gsize i = 0; i < gram->n; i++) {
         const float code = descent->codes[i];
         self->potentials[i] = code + (float)((code > 0) - (code < 0)) * shrinkage;
@@ -169,7 +183,7 @@ static void settle(EcInference *self, const EcGram *gram, const EcEffort *effort
     for (; speed > dynamics.tolerance && descent->steps_left > 0;
          descent->steps_left -= STEPS_IN_A_SWEEP)
         speed = ec_descent_kernels()->relax(gram, descent, self->potentials, &dynamics);
-    descent->steepest = (gint16)fminf((effort->lambda + speed) / descent->unit, G_MAXINT16);
+    descent->steepest = (gint16)fminf((slot->lambda + speed) / descent->unit, G_MAXINT16);
 }
 
 void ec_inference_run(EcInference *self, const EcGram *gram, const EcEffort *effort,
@@ -180,7 +194,7 @@ void ec_inference_run(EcInference *self, const EcGram *gram, const EcEffort *eff
         return;
     }
     for (gsize next = 0; load(self->slots, effort, problems, &next);) {
-        settle(self, gram, effort, &self->slots->descent);
+        settle(self, gram, effort, self->slots);
         unload(self, self->slots, gram, effort, problems);
     }
 }

@@ -11,6 +11,16 @@ typedef struct {
     float value;
 } EcCode;
 
+/* Sums over many tiles or vectors. */
+typedef struct {
+    double signal;    /* squares */
+    double error;     /* squares */
+    double magnitude; /* of the codes */
+    gsize n_active;
+} EcTally;
+
+EcTally ec_add_tallies(const EcTally *tallies, gsize n);
+
 typedef struct {
     EffcodeSolver solver;
     float lambda;
@@ -21,6 +31,7 @@ typedef struct {
 
 typedef struct {
     gint16 *slopes; /* [gram.n]: each atom's correlation with the residual */
+    float lambda;   /* its own, at least that of the effort */
     float unit;     /* from ec_choose_unit() */
     const EcCode *codes;
     gsize n_codes;

@@ -38,7 +38,7 @@ static const EffcodeSetting settings[] = {
     {SETTING(patch_size, COUNT, "patch-size", "Pixels along a tile"), .least = 1, .most = 128,
      .flags = EFFCODE_SETTING_BINDING},
     {SETTING(patch_frames, COUNT, "patch-frames", "Frames in an atom; 1 is the image model"),
-     .least = 1, .most = 32, .flags = EFFCODE_SETTING_BINDING},
+     .least = 1, .most = EFFCODE_MAX_PATCH_FRAMES, .flags = EFFCODE_SETTING_BINDING},
     {SETTING(lambda, NUMBER, "lambda", "The weight of sparseness against error"), .least = 1e-9,
      .most = 1e9, .flags = EFFCODE_SETTING_SAVED | EFFCODE_SETTING_ANY_TIME},
     {SETTING(solver, CHOICE, "solver", "How the codes are found"), .choices = solvers,
@@ -79,4 +79,5 @@ const EffcodeLayerKind ec_sparse_coder_kind = {
     .reads = (const char *const[]){EFFCODE_WHITENED, NULL},
     .fallback = &ec_video_whitener_kind,
     .on_frames = &ec_sparse_frames_class,
+    .on_samples = &ec_sparse_samples_class,
 };

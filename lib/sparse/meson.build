@@ -1,1 +1,3 @@
-lib_sources += files('atoms.c', 'codebook.c', 'coder.c', 'frames.c', 'inference.c', 'kind.c')
+lib_sources += files('codebook.c', 'coder.c', 'inference.c', 'lasso.c')
+lib_sources += files('atoms.c', 'clips.c', 'film-learner.c', 'learner.c', 'vector-learner.c')
+lib_sources += files('frames.c', 'kind.c', 'samples.c')

@@ -19,6 +19,8 @@ G_BEGIN_DECLS
 
 #define EFFCODE_CODES "codes"
 
+#define EFFCODE_MAX_PATCH_FRAMES 32
+
 typedef enum {
     EFFCODE_SPARSE_INIT_BUILTIN, /* the dictionary that comes with the library, fitted to size */
     EFFCODE_SPARSE_INIT_RANDOM,

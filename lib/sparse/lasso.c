@@ -1,0 +1,306 @@
+/* Sixteen bits cannot hold both a lambda and slopes that are thousands of times as large. So a
+ * vector whose slopes are steep is solved in rounds, with a falling lambda. Each round correlates
+ * the exact residual afresh, at a finer unit. */
+#include "sparse/lasso.h"
+
+#include <effcode/error.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "kernels/signal.h"
+
+#define SPAN 48                    /* vectors that share each pass over the atoms */
+#define SHARE_AT_A_TIME (4 * SPAN) /* vectors in a thread's piece of work */
+
+#define TOLERANCE 0.03
+#define RELAXATION 1.6F
+#define GRAINS_IN_TOLERANCE 1.5F /* the least, in a round */
+#define LEAST_FALL 8.0F          /* of lambda from round to round, whatever the tolerance */
+#define MOST_ROUNDS 16
+#define STEPS_IN_A_ROUND 8192 /* over which rounding moves a slope by about two grains */
+
+/* One thread's. */
+typedef struct {
+    const EffcodeLasso *lasso;
+    EcEffort effort;
+    EcInference *inference;
+    gint16 *pixels;         /* [SPAN, depth] */
+    gint16 *slopes;         /* [SPAN, width] */
+    EffcodeMatrix sums;     /* [SPAN, width] */
+    EffcodeMatrix residual; /* [1, depth] */
+    guint32 *places;        /* [width] */
+    EcCode *active;         /* [width] */
+    EcTerm *terms;          /* [width] */
+
+    /* The span in hand, and those of its rows that are in this round. */
+    EffcodeMatrix vectors;
+    EffcodeMatrix codes;
+    gsize rows[SPAN];
+    gboolean is_final[SPAN];
+    gboolean is_first_round;
+} Scratch;
+
+typedef struct {
+    EffcodeMatrix vectors;
+    EffcodeMatrix codes;
+    EffcodeMatrix residuals;
+    const EffcodeLasso *lasso;
+    EcEffort effort;
+    Scratch *scratch; /* of each worker, made when it is needed */
+    EcTally *tallies; /* of each share */
+} Job;
+
+/* Life */
+
+static double measure_energy(const float *values, gsize n)
+{
+    return ec_signal_kernels()->measure(values, n).mean_square * (double)n;
+}
+
+static void take_atoms(EffcodeLasso *self, EffcodeMatrix atoms)
+{
+    double longest = 0;
+    for (gsize k = 0; k < atoms.rows; k++)
+        longest = fmax(longest, measure_energy(effcode_matrix_row(atoms, k), atoms.columns));
+    self->scale = longest > 0 ? (float)sqrt(longest) : 1;
+    for (gsize k = 0; k < atoms.rows; k++)
+        ec_signal_kernels()->mix(effcode_matrix_row(self->atoms, k),
+                                 &(EcMixTerm){effcode_matrix_row(atoms, k), 1 / self->scale}, 1,
+                                 atoms.columns);
+}
+
+void ec_lasso_set_atoms(EffcodeLasso *self, EffcodeMatrix atoms)
+{
+    take_atoms(self, atoms);
+    ec_codebook_fill(self->codebook, ec_lasso_get_atoms(self));
+}
+
+EffcodeLasso *effcode_lasso_new(EffcodeMatrix atoms, GError **error)
+{
+    if (atoms.rows == 0 || atoms.rows > EFFCODE_MAX_ATOMS || atoms.columns == 0 ||
+        atoms.columns > EFFCODE_MAX_ATOM_SIZE) {
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                    "%zu atoms of %zu numbers are past the limits: 1 to %d atoms, of 1 to %d",
+                    atoms.rows, atoms.columns, EFFCODE_MAX_ATOMS, EFFCODE_MAX_ATOM_SIZE);
+        return NULL;
+    }
+    for (gsize k = 0; k < atoms.rows; k++) {
+        if (!isfinite(measure_energy(effcode_matrix_row(atoms, k), atoms.columns))) {
+            g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, "Atom %zu is not finite", k);
+            return NULL;
+        }
+    }
+    EffcodeLasso *self = g_new0(EffcodeLasso, 1);
+    self->codebook = ec_codebook_new(atoms.rows, atoms.columns, (EcWindow){.n_frames = 1});
+    self->atoms = effcode_matrix_new(atoms.rows, self->codebook->depth);
+    ec_lasso_set_atoms(self, atoms);
+    return self;
+}
+
+void effcode_lasso_free(EffcodeLasso *self)
+{
+    ec_codebook_free(self->codebook);
+    effcode_matrix_clear(&self->atoms);
+    g_free(self);
+}
+
+static Scratch make_scratch(const EffcodeLasso *lasso, EcEffort effort)
+{
+    const EcCodebook *codebook = lasso->codebook;
+    return (Scratch){
+        .lasso = lasso,
+        .effort = effort,
+        .inference = ec_inference_new(codebook->width),
+        .pixels = (gint16 *)ec_floats_new(SPAN * codebook->depth / 2),
+        .slopes = (gint16 *)ec_floats_new(SPAN * codebook->width / 2),
+        .sums = effcode_matrix_new(SPAN, codebook->width),
+        .residual = effcode_matrix_new(1, codebook->depth),
+        .places = g_new(guint32, codebook->width),
+        .active = g_new(EcCode, codebook->width),
+        .terms = g_new(EcTerm, codebook->width),
+    };
+}
+
+static void clear_scratch(Scratch *self)
+{
+    g_clear_pointer(&self->inference, ec_inference_free);
+    g_aligned_free(self->pixels);
+    g_aligned_free(self->slopes);
+    effcode_matrix_clear(&self->sums);
+    effcode_matrix_clear(&self->residual);
+    g_free(self->places);
+    g_free(self->active);
+    g_free(self->terms);
+}
+
+/* A span */
+
+/* Lists a row's codes in `active`, for the atoms as the lasso keeps them. */
+static gsize list_codes(const Scratch *self, gsize row)
+{
+    const float *codes = effcode_matrix_row(self->codes, row);
+    const gsize n = ec_fixed_kernels()->list_active(self->places, codes, self->codes.columns);
+    for (gsize i = 0; i < n; i++)
+        self->active[i] = (EcCode){self->places[i], codes[self->places[i]] * self->lasso->scale};
+    return n;
+}
+
+static const float *compute_residual(const Scratch *self, gsize row, gsize n_active)
+{
+    for (gsize i = 0; i < n_active; i++)
+        self->terms[i] = (EcTerm){effcode_matrix_row(self->lasso->atoms, self->active[i].place),
+                                  -self->active[i].value};
+    memcpy(self->residual.data, effcode_matrix_row(self->vectors, row),
+           self->vectors.columns * sizeof(float));
+    ec_fixed_kernels()->add_floats(self->residual.data, self->terms, n_active,
+                                   self->residual.columns);
+    return self->residual.data;
+}
+
+/* Fills `sums` for the rows of this round. Returns their energy. */
+static double correlate(const Scratch *self, gsize n_rows)
+{
+    const EcCodebook *codebook = self->lasso->codebook;
+    EcFixedRow rows[SPAN];
+    double energy = 0;
+    for (gsize i = 0; i < n_rows; i++) {
+        const gsize row = self->rows[i];
+        const float *residual = self->is_first_round
+                                    ? effcode_matrix_row(self->vectors, row)
+                                    : compute_residual(self, row, list_codes(self, row));
+        gint16 *pixels = self->pixels + i * codebook->depth;
+        const float length = ec_fixed_kernels()->quantise(pixels, residual, codebook->n_pixels);
+        rows[i] =
+            ec_fixed_row(pixels, isfinite(length) ? length : 0, effcode_matrix_row(self->sums, i));
+        energy += isfinite(length) ? (double)length * length : 0;
+    }
+    memset(self->sums.data, 0, n_rows * self->sums.stride * sizeof(float));
+    ec_codebook_correlate(codebook, 0, rows, n_rows);
+    return energy;
+}
+
+static gboolean pose(gpointer job, gsize item, EcProblem *problem)
+{
+    Scratch *self = job;
+    const gsize width = self->sums.columns;
+    const float *sums = effcode_matrix_row(self->sums, item);
+    const float peak = ec_fixed_kernels()->find_peak(sums, width);
+    const float least_lambda = fminf(ec_choose_unit(peak, 0) * EC_SLOPE_GRAIN *
+                                         GRAINS_IN_TOLERANCE / self->effort.tolerance,
+                                     peak / LEAST_FALL);
+    self->is_final[item] = self->effort.lambda >= least_lambda;
+
+    const float lambda = fmaxf(self->effort.lambda, least_lambda);
+    *problem = (EcProblem){
+        .slopes = self->slopes + item * width,
+        .lambda = lambda,
+        .unit = ec_choose_unit(peak, lambda),
+        .codes = self->active,
+        .n_codes = self->is_first_round ? 0 : list_codes(self, self->rows[item]),
+    };
+    ec_fixed_kernels()->blend(problem->slopes, (EcTerm){0}, (EcTerm){sums, 1 / problem->unit},
+                              width);
+    return TRUE;
+}
+
+static void accept(gpointer job, gsize item, const EcProblem *solved)
+{
+    Scratch *self = job;
+    float *codes = effcode_matrix_row(self->codes, self->rows[item]);
+    const float gain = 1 / self->lasso->scale;
+    memset(codes, 0, self->codes.columns * sizeof(float));
+    for (gsize i = 0; i < solved->n_codes; i++)
+        codes[solved->codes[i].place] = solved->codes[i].value * gain;
+    self->is_final[item] &= solved->n_steps < self->effort.most_steps;
+}
+
+/* Returns the energy of the vectors. */
+static double solve_span(Scratch *self)
+{
+    double energy = 0;
+    gsize n_rows = self->vectors.rows;
+    for (gsize i = 0; i < n_rows; i++)
+        self->rows[i] = i;
+    for (guint round = 0; round < MOST_ROUNDS && n_rows > 0; round++) {
+        self->is_first_round = round == 0;
+        const double left = correlate(self, n_rows);
+        energy = round == 0 ? left : energy;
+        ec_inference_run(self->inference, &self->lasso->codebook->gram, &self->effort,
+                         &(EcProblems){pose, accept, self, n_rows});
+        gsize n_left = 0;
+        for (gsize i = 0; i < n_rows; i++) {
+            if (!self->is_final[i])
+                self->rows[n_left++] = self->rows[i];
+        }
+        n_rows = n_left;
+    }
+    return energy;
+}
+
+static void tally_span(const Scratch *self, EffcodeMatrix residuals, EcTally *tally)
+{
+    for (gsize row = 0; row < self->vectors.rows; row++) {
+        const gsize n_active = list_codes(self, row);
+        tally->n_active += n_active;
+        for (gsize i = 0; i < n_active; i++)
+            tally->magnitude += fabsf(self->active[i].value) / self->lasso->scale;
+        float *to = effcode_matrix_row(residuals, row);
+        memcpy(to, compute_residual(self, row, n_active), residuals.columns * sizeof(float));
+        const double error = measure_energy(to, residuals.columns);
+        if (isfinite(error))
+            tally->error += error;
+        else
+            memset(to, 0, residuals.columns * sizeof(float));
+    }
+}
+
+static void solve_share(gpointer data, gsize first, gsize count, guint worker)
+{
+    const Job *job = data;
+    Scratch *scratch = &job->scratch[worker];
+    EcTally *tally = &job->tallies[first / SHARE_AT_A_TIME];
+    if (scratch->lasso == NULL)
+        *scratch = make_scratch(job->lasso, job->effort);
+    for (gsize row = first; row < first + count; row += SPAN) {
+        const gsize n = MIN(SPAN, first + count - row);
+        scratch->vectors = effcode_matrix_rows(job->vectors, row, n);
+        scratch->codes = effcode_matrix_rows(job->codes, row, n);
+        tally->signal += solve_span(scratch);
+        if (job->residuals.data != NULL)
+            tally_span(scratch, effcode_matrix_rows(job->residuals, row, n), tally);
+    }
+}
+
+EcTally ec_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *params,
+                       EffcodeMatrix vectors, EffcodeMatrix codes, EffcodeMatrix residuals,
+                       EcWorkers *workers)
+{
+    const gsize n_shares = vectors.rows / SHARE_AT_A_TIME + 1;
+    const EcEffort effort = {
+        .solver = params->solver,
+        .lambda = (float)(params->lambda / self->scale),
+        .tolerance = (float)(params->tolerance > 0 ? params->tolerance : TOLERANCE),
+        .relaxation = RELAXATION,
+        .most_steps = STEPS_IN_A_ROUND,
+    };
+    g_autofree Scratch *scratch = g_new0(Scratch, ec_workers_count(workers));
+    g_autofree EcTally *tallies = g_new0(EcTally, n_shares);
+    ec_workers_run_spans(workers, solve_share,
+                         &(Job){vectors, codes, residuals, self, effort, scratch, tallies},
+                         vectors.rows, SHARE_AT_A_TIME);
+    for (guint w = 0; w < ec_workers_count(workers); w++)
+        clear_scratch(&scratch[w]);
+    return ec_add_tallies(tallies, n_shares);
+}
+
+void effcode_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *params,
+                         EffcodeMatrix vectors, EffcodeMatrix codes, EffcodeMatrix residuals)
+{
+    g_return_if_fail(params->lambda > 0 && vectors.columns == self->codebook->n_pixels);
+    g_return_if_fail(codes.rows == vectors.rows && codes.columns == self->codebook->n_atoms);
+    g_return_if_fail(residuals.data == NULL ||
+                     (residuals.rows == vectors.rows && residuals.columns == vectors.columns));
+
+    ec_lasso_solve(self, params, vectors, codes, residuals, NULL);
+}
