@@ -30,7 +30,7 @@ open_camera() {
 open_film() {
     [[ -f $1 ]] || fail "$1 is neither a file nor a camera such as /dev/video0"
     exec 3<"$1"
-    source=(filesrc location=/dev/fd/3 ! decodebin caps=video/x-raw expose-all-streams=false
+    source=(filesrc location=/dev/fd/3 ! decodebin 'caps=video/x-raw(ANY)' expose-all-streams=false
         ! videoconvert ! videoflip video-direction=auto)
 }
 

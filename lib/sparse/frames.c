@@ -7,8 +7,8 @@
 #include "sparse/film-learner.h"
 #include "sparse/layers.h"
 
-/* With two frames for the elements' own work, a live line stays within 200 ms. */
-#define LIVE_MS 134
+/* The camera, the elements' own work and the sink take the rest of a live line's 200 ms. */
+#define LIVE_MS 67
 
 #define MOST_TABLE_BYTES ((gsize)1 << 28)
 #define MOST_FRAME_BYTES ((gsize)1 << 32)

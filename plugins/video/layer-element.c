@@ -14,10 +14,6 @@
 GST_DEBUG_CATEGORY_EXTERN(ec_debug);
 #define GST_CAT_DEFAULT ec_debug
 
-/* The share of a frame's time that a light element asks for. Any other asks for all of it, which is
- * the most that an element can take and still keep up. */
-#define LIGHT_SHARE 0.25
-
 enum {
     PROP_LATENCY = EC_LEARNING_N_PROPERTIES,
     PROP_INPUT,
@@ -272,7 +268,7 @@ static gboolean take_caps(Element *self, GstEvent *event)
     if (!gst_video_info_from_caps(&self->input.info, caps))
         return FALSE;
     self->pacer =
-        ec_pacer_new(get_frame_rate(self), get_class(self)->info->is_light ? LIGHT_SHARE : 1);
+        ec_pacer_new(get_frame_rate(self), get_class(self)->info->is_light ? EC_LIGHT_SHARE : 1);
     if (self->outlet == NULL)
         open_layer(self);
     if (self->layer != NULL)
@@ -330,19 +326,13 @@ static void make_way(Element *self, GstEvent *event)
     const GstFlowReturn flow = ec_event_ends_the_signal(event, self->sink, &self->segment)
                                    ? drain(self, is_final)
                                    : GST_FLOW_OK;
-    ec_outlet_wait(self->outlet);
+    ec_outlet_make_way(self->outlet, event, flow);
     if (type == GST_EVENT_FLUSH_STOP) {
         effcode_layer_flush(self->layer);
-        ec_outlet_take_flow(self->outlet);
         ec_reporter_clear(&self->reporter);
     }
-    if (type == GST_EVENT_EOS) {
-        /* No later buffer is left to carry a failure upstream. */
-        const GstFlowReturn last = ec_outlet_take_flow(self->outlet);
-        if (MIN(flow, last) <= GST_FLOW_NOT_NEGOTIATED)
-            GST_ELEMENT_FLOW_ERROR(self, MIN(flow, last));
+    if (type == GST_EVENT_EOS)
         ec_learning_save(&self->learning);
-    }
 }
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)

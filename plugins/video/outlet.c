@@ -61,6 +61,15 @@ static void wait_for_fewer_than(EcOutlet *self, guint n_buffers)
         g_cond_wait(&self->changed, &self->lock);
 }
 
+static GstFlowReturn take_flow(EcOutlet *self)
+{
+    g_mutex_lock(&self->lock);
+    const GstFlowReturn flow = self->flow;
+    self->flow = GST_FLOW_OK;
+    g_mutex_unlock(&self->lock);
+    return flow;
+}
+
 GstFlowReturn ec_outlet_push(EcOutlet *self, GstBuffer *buffer)
 {
     if (self->thread == NULL)
@@ -70,7 +79,7 @@ GstFlowReturn ec_outlet_push(EcOutlet *self, GstBuffer *buffer)
     g_queue_push_tail(&self->buffers, buffer);
     g_cond_broadcast(&self->changed);
     g_mutex_unlock(&self->lock);
-    return ec_outlet_take_flow(self);
+    return take_flow(self);
 }
 
 void ec_outlet_wait(EcOutlet *self)
@@ -80,11 +89,13 @@ void ec_outlet_wait(EcOutlet *self)
     g_mutex_unlock(&self->lock);
 }
 
-GstFlowReturn ec_outlet_take_flow(EcOutlet *self)
+void ec_outlet_make_way(EcOutlet *self, GstEvent *event, GstFlowReturn flow)
 {
-    g_mutex_lock(&self->lock);
-    const GstFlowReturn flow = self->flow;
-    self->flow = GST_FLOW_OK;
-    g_mutex_unlock(&self->lock);
-    return flow;
+    const GstEventType type = GST_EVENT_TYPE(event);
+    ec_outlet_wait(self);
+    if (type != GST_EVENT_FLUSH_STOP && type != GST_EVENT_EOS)
+        return;
+    const GstFlowReturn last = take_flow(self);
+    if (type == GST_EVENT_EOS && MIN(flow, last) <= GST_FLOW_NOT_NEGOTIATED)
+        GST_ELEMENT_FLOW_ERROR(GST_PAD_PARENT(self->pad), MIN(flow, last));
 }

@@ -23,5 +23,6 @@ GstFlowReturn ec_outlet_push(EcOutlet *self, GstBuffer *buffer);
 /* Waits until every buffer has gone. */
 void ec_outlet_wait(EcOutlet *self);
 
-/* Returns and forgets a failure that has not been returned yet. */
-GstFlowReturn ec_outlet_take_flow(EcOutlet *self);
+/* The same, before a serialised event. After a flush, failures are forgotten. At EOS no
+ * buffer is left to carry one upstream, so it is posted as an error; and so is `flow`. */
+void ec_outlet_make_way(EcOutlet *self, GstEvent *event, GstFlowReturn flow);

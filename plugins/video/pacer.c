@@ -14,7 +14,7 @@
 /* In periods. */
 #define FAR_BEHIND 0.5
 #define CATCHING_UP 0.1
-#define TIME_TO_SPARE 0.15
+#define TIME_TO_SPARE 0.1
 
 #define LATE_FRAMES 2  /* before precision is shed too */
 #define EARLY_FRAMES 3 /* before work is taken up again */
@@ -63,7 +63,7 @@ static void choose_pace(EcPacer *self, double excess)
 {
     const gboolean is_catching_up = excess < self->excess - CATCHING_UP * self->period;
     self->n_late = excess > 0 && !is_catching_up ? self->n_late + 1 : 0;
-    self->n_early = excess < -TIME_TO_SPARE * self->share * self->period ? self->n_early + 1 : 0;
+    self->n_early = excess < -TIME_TO_SPARE * self->period ? self->n_early + 1 : 0;
     self->excess = excess;
 
     if (excess > 0 && self->pace == EFFCODE_PACE_EASY) {
@@ -99,8 +99,9 @@ void ec_pacer_observe(EcPacer *self, EcPassage passage)
     follow_rate(self, passage.time);
     forgive(self, passage.begin - passage.due);
 
-    const double excess = passage.end - passage.due - self->share * self->period;
-    choose_pace(self, excess - self->offset);
-    stretch(self, excess, CLAMP(elapsed, 0, LONGEST_PERIOD));
+    /* An element that idles half of the time sheds nothing, whatever it has asked for. */
+    const double taken = passage.end - passage.due;
+    choose_pace(self, taken - self->offset - fmax(self->share, LIGHT_LOAD) * self->period);
+    stretch(self, taken - self->share * self->period, CLAMP(elapsed, 0, LONGEST_PERIOD));
     self->n_frames++;
 }

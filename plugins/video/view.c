@@ -11,6 +11,8 @@
 #include "upstream.h"
 #include "video/frames.h"
 #include "video/meta.h"
+#include "video/outlet.h"
+#include "video/pacer.h"
 
 #define USUAL_WIDTH 1280
 #define USUAL_HEIGHT 720
@@ -56,11 +58,13 @@ struct _GstFeatureView {
     guint width;
     guint height;
     gboolean is_late;
+    GstClockTime latency;
 
     /* These belong to the streaming thread. */
     EcDashboard *dashboard;
     EcVideoInput input;
     gboolean is_live;
+    EcOutlet *outlet; /* NULL before caps */
     Counter counter;
 };
 
@@ -120,6 +124,21 @@ static GstCaps *fixate_caps(G_GNUC_UNUSED GstBaseTransform *base,
     return gst_caps_fixate(choices);
 }
 
+/* Live, the next frame is drawn while the sink waits to show this one. */
+static void prepare_outlet(GstFeatureView *self)
+{
+    const GstVideoInfo *in = &self->input.info;
+    self->is_live = ec_upstream_is_live(GST_BASE_TRANSFORM_SINK_PAD(self));
+    if (self->outlet == NULL)
+        self->outlet = ec_outlet_new(GST_BASE_TRANSFORM_SRC_PAD(self), self->is_live);
+    ec_outlet_wait(self->outlet); /* frames of the old size go before the new caps */
+
+    const EcPacer pacer = ec_pacer_new((double)in->fps_n / in->fps_d, EC_LIGHT_SHARE);
+    GST_OBJECT_LOCK(self);
+    self->latency = self->is_live ? (GstClockTime)(ec_pacer_get_allowance(&pacer) * GST_SECOND) : 0;
+    GST_OBJECT_UNLOCK(self);
+}
+
 static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps, GstVideoInfo *in,
                          G_GNUC_UNUSED GstCaps *out_caps, GstVideoInfo *out)
 {
@@ -132,7 +151,7 @@ static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps,
         (in->fps_n != self->input.info.fps_n || in->fps_d != self->input.info.fps_d))
         self->counter.rate = (double)in->fps_n / in->fps_d;
     self->input.info = *in;
-    self->is_live = ec_upstream_is_live(GST_BASE_TRANSFORM_SINK_PAD(self));
+    prepare_outlet(self);
     return TRUE;
 }
 
@@ -198,6 +217,33 @@ static gboolean transform_meta(GstBaseTransform *base, GstBuffer *out, GstMeta *
                ->transform_meta(base, out, meta, in);
 }
 
+static GstFlowReturn generate_output(GstBaseTransform *base, GstBuffer **buffer)
+{
+    const GstFlowReturn flow =
+        GST_BASE_TRANSFORM_CLASS(gst_feature_view_parent_class)->generate_output(base, buffer);
+    return flow == GST_FLOW_OK && *buffer != NULL
+               ? ec_outlet_push(GST_FEATURE_VIEW(base)->outlet, g_steal_pointer(buffer))
+               : flow;
+}
+
+static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
+{
+    if (GST_EVENT_IS_SERIALIZED(event) && GST_FEATURE_VIEW(base)->outlet != NULL)
+        ec_outlet_make_way(GST_FEATURE_VIEW(base)->outlet, event, GST_FLOW_OK);
+    return GST_BASE_TRANSFORM_CLASS(gst_feature_view_parent_class)->sink_event(base, event);
+}
+
+static gboolean answer_query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
+{
+    if (!GST_BASE_TRANSFORM_CLASS(gst_feature_view_parent_class)->query(base, direction, query))
+        return FALSE;
+    GST_OBJECT_LOCK(base);
+    if (direction == GST_PAD_SRC && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
+        ec_query_add_latency(query, GST_FEATURE_VIEW(base)->latency);
+    GST_OBJECT_UNLOCK(base);
+    return TRUE;
+}
+
 static gboolean source_event(GstBaseTransform *base, GstEvent *event)
 {
     if (GST_EVENT_TYPE(event) == GST_EVENT_QOS) {
@@ -224,6 +270,7 @@ static gboolean start(GstBaseTransform *base)
 
 static gboolean stop(GstBaseTransform *base)
 {
+    g_clear_pointer(&GST_FEATURE_VIEW(base)->outlet, ec_outlet_free);
     g_clear_pointer(&GST_FEATURE_VIEW(base)->dashboard, ec_dashboard_free);
     return TRUE;
 }
@@ -306,6 +353,9 @@ static void gst_feature_view_class_init(GstFeatureViewClass *class)
     base->transform_caps = transform_caps;
     base->fixate_caps = fixate_caps;
     base->transform_meta = transform_meta;
+    base->generate_output = generate_output;
+    base->sink_event = sink_event;
+    base->query = answer_query;
     base->src_event = source_event;
     base->start = start;
     base->stop = stop;

@@ -117,3 +117,20 @@ GstMessage *test_wait_for(Pipeline *pipeline, GstMessageType types)
     g_assert_nonnull(message);
     return message;
 }
+
+void test_run_pipeline(const char *reason, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autoptr(Pipeline) pipeline = test_start_pipeline(line);
+    g_autoptr(GstMessage) end = test_wait_for(pipeline, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+    g_autofree char *error =
+        GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? test_message_text(end) : NULL;
+    if (reason == NULL)
+        g_assert_cmpstr(error, ==, NULL);
+    else
+        test_assert_holds(error != NULL ? error : "no error", reason);
+}

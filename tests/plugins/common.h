@@ -35,3 +35,6 @@ void test_stop_pipeline(Pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, test_stop_pipeline)
 
 GstMessage *test_wait_for(Pipeline *pipeline, GstMessageType types);
+
+/* `reason` is part of the error that must end it, or NULL if none may. */
+G_GNUC_PRINTF(2, 3) void test_run_pipeline(const char *reason, const char *format, ...);

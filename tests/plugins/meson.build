@@ -6,19 +6,28 @@ plugin_environment = {
 }
 
 plugin_tests = ['elements', 'pipelines', 'streams']
+plugin_tests += ['feature-sink', 'layers', 'live-video']
 if get_option('b_sanitize') == 'none' # gst-launch cannot load a plugin that has a sanitizer
-  plugin_tests += 'scripts'
+  plugin_tests += ['scripts', 'video-scripts']
 endif
+
+plugin_includes = include_directories('../../plugins')
+plugin_test_deps = [effcode_internal_dep, support_dep, gst_deps, gst_check_dep]
+plugin_support = static_library(
+  'plugin-support',
+  files('common.c', 'video.c', '../../plugins/video/pacer.c'),
+  c_args: '-DPLUGIN_PATH="@0@"'.format(plugin.full_path()),
+  include_directories: plugin_includes,
+  dependencies: plugin_test_deps,
+)
 
 foreach name : plugin_tests
   program = executable(
     'test-plugins-' + name,
     'test-' + name + '.c',
-    'common.c',
-    c_args: [
-      '-DPLUGIN_PATH="@0@"'.format(plugin.full_path()),
-    ],
-    dependencies: [effcode_internal_dep, support_dep, gst_deps, gst_check_dep],
+    link_whole: plugin_support,
+    include_directories: plugin_includes,
+    dependencies: plugin_test_deps,
   )
   test(
     'plugins/' + name,

@@ -11,24 +11,6 @@
 #define NOISE "audiotestsrc wave=white-noise num-buffers=6 ! audio/x-raw,rate=8000,channels="
 #define UNPOSITIONED ",channel-mask=(bitmask)0"
 
-/* `reason` is part of the error that must end it, or NULL if none may. */
-G_GNUC_PRINTF(2, 3) static void run(const char *reason, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
-    g_autoptr(Pipeline) pipeline = test_start_pipeline(line);
-    g_autoptr(GstMessage) end = test_wait_for(pipeline, GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
-    g_autofree char *error =
-        GST_MESSAGE_TYPE(end) == GST_MESSAGE_ERROR ? test_message_text(end) : NULL;
-    if (reason == NULL)
-        g_assert_cmpstr(error, ==, NULL);
-    else
-        test_assert_holds(error != NULL ? error : "no error", reason);
-}
-
 static void assert_floats(const char *path, EffcodeMatrix expected, double tolerance)
 {
     g_auto(EffcodeMatrix) found = test_read_floats(path, expected.rows);
@@ -47,10 +29,12 @@ static EffcodeMatrix record(guint n_mics)
 static void test_same_as_the_library(void)
 {
     g_auto(EffcodeMatrix) expected = record(2);
-    run(NULL, "filesrc location=in.wav ! wavparse ! flacenc ! filesink location=in.flac");
-    run(NULL, "filesrc location=in.flac ! decodebin ! audioconvert ! audioseparate method=sobi ! "
+    test_run_pipeline(NULL,
+                      "filesrc location=in.wav ! wavparse ! flacenc ! filesink location=in.flac");
+    test_run_pipeline(
+        NULL, "filesrc location=in.flac ! decodebin ! audioconvert ! audioseparate method=sobi ! "
               "wavenc ! filesink location=out.wav");
-    run(NULL, "filesrc location=out.wav ! wavparse ! filesink location=out");
+    test_run_pipeline(NULL, "filesrc location=out.wav ! wavparse ! filesink location=out");
     assert_floats("out", expected, 0);
 }
 
@@ -99,7 +83,8 @@ static void test_formats(void)
         GST_AUDIO_NE(F64)};
     g_auto(EffcodeMatrix) expected = record(2);
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-        run(NULL,
+        test_run_pipeline(
+            NULL,
             "filesrc location=in.wav ! wavparse ! audioconvert ! audio/x-raw,format=%s ! "
             "audioseparate method=sobi ! audio/x-raw,format=%s ! audioconvert ! "
             "audio/x-raw,format=" F32 " ! filesink location=out",
@@ -111,7 +96,8 @@ static void test_formats(void)
 static void test_no_mask(void)
 {
     g_auto(EffcodeMatrix) expected = record(3);
-    run(NULL,
+    test_run_pipeline(
+        NULL,
         "filesrc location=in.wav ! wavparse ! audioseparate method=sobi ! filesink location=out");
     assert_floats("out", expected, 0);
 }
@@ -148,8 +134,8 @@ static void test_downstream(void)
         link_sources(n, "flacenc");
         link_sources(n, "audioconvert ! flacenc");
     }
-    run(NULL, NOISE "32" UNPOSITIONED " ! audiowhiten ! wavenc ! fakesink");
-    run(NULL, NOISE "1 ! audiowhiten method=spectral ! wavenc ! fakesink");
+    test_run_pipeline(NULL, NOISE "32" UNPOSITIONED " ! audiowhiten ! wavenc ! fakesink");
+    test_run_pipeline(NULL, NOISE "1 ! audiowhiten method=spectral ! wavenc ! fakesink");
 }
 
 /* Without learning, source n is microphone n. Each has a pulse at its own time. */
@@ -162,7 +148,8 @@ static void test_stereo_sink_hears_all(void)
     test_write_wav("in.wav", pulses);
 
     for (guint n = 1; n <= 8; n++) {
-        run(NULL,
+        test_run_pipeline(
+            NULL,
             "filesrc location=in.wav ! wavparse ! audioseparate learn=false sources=%u ! "
             "audioconvert ! audio/x-raw,channels=2,format=" F32 " ! filesink location=out",
             n);
@@ -175,13 +162,15 @@ static void test_stereo_sink_hears_all(void)
 /* Naming channel 3 fails if the stereo end has had the microphones mixed down. */
 static void test_no_mixdown(void)
 {
-    run(NULL, NOISE "4,channel-mask=(bitmask)0x33 ! audioconvert ! audioseparate method=sobi "
-                    "mics=\"<1,2,3>\" sources=2 ! audio/x-raw,channels=2 ! fakesink");
+    test_run_pipeline(NULL, NOISE
+                      "4,channel-mask=(bitmask)0x33 ! audioconvert ! audioseparate method=sobi "
+                      "mics=\"<1,2,3>\" sources=2 ! audio/x-raw,channels=2 ! fakesink");
 }
 
 static void test_branched(void)
 {
-    run(NULL,
+    test_run_pipeline(
+        NULL,
         "audiotestsrc wave=white-noise num-buffers=40 ! audio/x-raw,rate=8000,channels=2 ! "
         "tee name=t t. ! queue ! audioseparate method=sobi ! fakesink "
         "t. ! queue max-size-time=31000000000 max-size-bytes=0 max-size-buffers=0 ! fakesink");
@@ -191,14 +180,16 @@ static void test_refusals(void)
 {
     test_enter_folder();
     g_assert_true(g_file_set_contents("junk", "not a model", -1, NULL));
-    run("mono", NOISE "1 ! audioconvert ! audioseparate ! audio/x-raw,channels=2 ! fakesink");
-    run("3 sources", NOISE "2 ! audioseparate sources=3 ! fakesink");
-    run("negative", NOISE "2 ! audioseparate mics=\"<0,-1>\" ! fakesink");
-    run("twice", NOISE "2 ! audioseparate method=sobi lags=\"<2,2>\" ! fakesink");
-    run("33 channels", NOISE "33" UNPOSITIONED " ! audiowhiten ! fakesink");
-    run("has 2 channels", NOISE "2 ! audiowhiten ! audio/x-raw,channels=1 ! fakesink");
-    run("absent", NOISE "2 ! audioseparate model=absent ! fakesink");
-    run("not a safetensors file", NOISE "2 ! audiowhiten model=junk ! fakesink");
+    test_run_pipeline("mono",
+                      NOISE "1 ! audioconvert ! audioseparate ! audio/x-raw,channels=2 ! fakesink");
+    test_run_pipeline("3 sources", NOISE "2 ! audioseparate sources=3 ! fakesink");
+    test_run_pipeline("negative", NOISE "2 ! audioseparate mics=\"<0,-1>\" ! fakesink");
+    test_run_pipeline("twice", NOISE "2 ! audioseparate method=sobi lags=\"<2,2>\" ! fakesink");
+    test_run_pipeline("33 channels", NOISE "33" UNPOSITIONED " ! audiowhiten ! fakesink");
+    test_run_pipeline("has 2 channels",
+                      NOISE "2 ! audiowhiten ! audio/x-raw,channels=1 ! fakesink");
+    test_run_pipeline("absent", NOISE "2 ! audioseparate model=absent ! fakesink");
+    test_run_pipeline("not a safetensors file", NOISE "2 ! audiowhiten model=junk ! fakesink");
 }
 
 /* A file of mono twice is refused. A stream is told so once, and plays on. */
@@ -207,8 +198,8 @@ static void test_left_out(void)
     const char *twice = "audiotestsrc wave=white-noise num-buffers=40 ! "
                         "audio/x-raw,rate=8000,channels=1 ! audioconvert ! audio/x-raw,channels=2";
     test_enter_folder();
-    run(NULL, "%s ! wavenc ! filesink location=in.wav", twice);
-    run("mono", "filesrc location=in.wav ! wavparse ! audioseparate ! fakesink");
+    test_run_pipeline(NULL, "%s ! wavenc ! filesink location=in.wav", twice);
+    test_run_pipeline("mono", "filesrc location=in.wav ! wavparse ! audioseparate ! fakesink");
 
     const GstMessageType types = GST_MESSAGE_WARNING | GST_MESSAGE_ERROR | GST_MESSAGE_EOS;
     g_autoptr(Pipeline) pipeline = test_start_pipeline(
@@ -230,15 +221,15 @@ static void test_overwriting(void)
     g_autofree char *kept = NULL;
     g_assert_true(g_file_set_contents("model", "precious", -1, NULL));
 
-    run("already there", "%s save-model=model ! fakesink", start);
-    run("cannot be saved", "%s save-model=absent/model ! fakesink", start);
+    test_run_pipeline("already there", "%s save-model=model ! fakesink", start);
+    test_run_pipeline("cannot be saved", "%s save-model=absent/model ! fakesink", start);
     g_assert_true(g_file_get_contents("model", &kept, NULL, NULL));
     g_assert_cmpstr(kept, ==, "precious");
 
-    run(NULL, "%s save-model=model overwrite=true ! fakesink", start);
-    run(NULL, "%s model=model learn=false ! filesink location=out", start);
+    test_run_pipeline(NULL, "%s save-model=model overwrite=true ! fakesink", start);
+    test_run_pipeline(NULL, "%s model=model learn=false ! filesink location=out", start);
     assert_floats("out", expected, 0);
-    run(NULL, "%s model=model save-model=./model ! fakesink", start);
+    test_run_pipeline(NULL, "%s model=model save-model=./model ! fakesink", start);
 }
 
 int main(int argc, char **argv)
