@@ -3,12 +3,12 @@
 #include <effcode/npy.h>
 #include <unistd.h>
 
-#include "commands.h"
 #include "console.h"
 #include "flow.h"
 #include "image-stack.h"
 #include "input.h"
 #include "layer-options.h"
+#include "media-module.h"
 #include "media/remake.h"
 #include "names.h"
 
@@ -155,7 +155,7 @@ static gboolean filter_to_array(Job *job, GError **error)
            image_stack_finish(job->stack, error);
 }
 
-gboolean filter_command(int argc, char **argv, GError **error)
+gboolean filter_run(int argc, char **argv, GError **error)
 {
     g_auto(Job) job = {0};
     if (!parse(&job, argc, argv, error))

@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "media/media.h"
-
 #define BUFFER_SIZE 65536
 
 const char *input_name(const char *path)
@@ -15,11 +13,18 @@ const char *input_name(const char *path)
     return g_str_equal(path, "-") ? "standard input" : path;
 }
 
+/* Tells of errno. */
+static void fail(const char *path, GError **error)
+{
+    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "cannot read '%s': %s",
+                input_name(path), g_strerror(errno));
+}
+
 int input_open(const char *path, gboolean rewinds, GError **error)
 {
     const int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        media_fail("read", input_name(path), AVERROR(errno), error);
+        fail(path, error);
     return fd >= 0 && rewinds ? input_spool(fd, path, error) : fd;
 }
 
@@ -39,7 +44,7 @@ int input_spool(int fd, const char *path, GError **error)
     }
     const gboolean is_whole = written && count == 0 && lseek(copy, 0, SEEK_SET) == 0;
     if (count < 0)
-        media_fail("read", input_name(path), AVERROR(errno), error);
+        fail(path, error);
     else if (!is_whole)
         g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
                     "'%s' has to be read twice, and cannot be copied to '%s': %s; give it as a "

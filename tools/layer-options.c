@@ -229,15 +229,20 @@ static gboolean find_partner_role(const EffcodeLayerParams *params, PartnerRole 
     return FALSE;
 }
 
-/* The feature of many channels that the layer reads, or that one of the models before it does. */
-static const char *find_expected_feature(const EffcodeLayerParams *params)
+/* What a stored feature is likely to be, unless it has one channel. */
+static const char *find_expected_feature(const EffcodeLayerParams *params,
+                                         const EffcodeModel *makers)
 {
-    if (params->input != NULL && !g_str_equal(params->input, EFFCODE_WHITENED))
-        return params->input;
-    const EffcodeModel *first = params->after != NULL ? params->after : params->model;
-    const char *name = first != NULL ? effcode_model_get_string(first, "reads", NULL) : NULL;
-    return g_strcmp0(name, EFFCODE_PIXELS) != 0 && g_strcmp0(name, EFFCODE_WHITENED) != 0 ? name
-                                                                                          : NULL;
+    const EffcodeLayerKind *maker =
+        makers != NULL ? effcode_layer_kind_find(effcode_model_get_kind(makers)) : NULL;
+    const char *name = params->input;
+    if (name == NULL && params->after == NULL && params->model != NULL)
+        name = effcode_model_get_string(params->model, "reads", NULL);
+    if (name == NULL && maker != NULL)
+        name = maker->attaches;
+    const gboolean is_picture = g_strcmp0(name, EFFCODE_WHITENED) == 0 ||
+                                (params->input == NULL && g_strcmp0(name, EFFCODE_PIXELS) == 0);
+    return is_picture ? NULL : name;
 }
 
 Source *layer_options_open_source(LayerOptions *self, char **paths, GError **error)
@@ -247,7 +252,10 @@ Source *layer_options_open_source(LayerOptions *self, char **paths, GError **err
     g_autofree const char **own = g_memdup2(paths, (n_paths + 1) * sizeof *paths);
     if (n_paths > 1 && find_partner_role(self->params, &options->partner_role))
         options->partner = g_steal_pointer(&own[n_paths - 1]);
-    options->feature = find_expected_feature(self->params);
+    const EffcodeModel *model = self->params->model;
+    options->makers =
+        self->after != NULL || model == NULL ? self->after : effcode_model_get_input(model);
+    options->feature = find_expected_feature(self->params, options->makers);
     options->n_threads = self->params->n_threads;
 
     Source *source = source_open(own, options, error);

@@ -1,6 +1,6 @@
 /* The effcode command: finds the subcommand, and turns its outcome into an exit status. */
 #include <effcode/error.h>
-#include <libavutil/log.h>
+
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,7 +59,6 @@ int main(int argc, char **argv)
 {
     blas_start_finish();
     (void)setlocale(LC_CTYPE, "");
-    av_log_set_level(AV_LOG_QUIET);
 
     if (argc < 2) {
         print_usage(stderr);

@@ -28,15 +28,15 @@ static char *make_key(const char *stem)
     return g_utf8_casefold(text, -1);
 }
 
-static gboolean has_clash(GStrv stems, guint index)
+/* Each key, and whether several of the stems have it. */
+static GHashTable *find_clashes(GStrv stems)
 {
-    g_autofree char *key = make_key(stems[index]);
-    for (guint i = 0; stems[i] != NULL; i++) {
-        g_autofree char *other = make_key(stems[i]);
-        if (i != index && g_str_equal(key, other))
-            return TRUE;
+    GHashTable *clashes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (; *stems != NULL; stems++) {
+        char *key = make_key(*stems);
+        g_hash_table_insert(clashes, key, GINT_TO_POINTER(g_hash_table_contains(clashes, key)));
     }
-    return FALSE;
+    return clashes;
 }
 
 GStrv name_distinct_stems(const char *const *inputs)
@@ -48,13 +48,14 @@ GStrv name_distinct_stems(const char *const *inputs)
 
     /* Numbered stems differ from each other, but may meet another that has no number yet. */
     for (gboolean again = TRUE; again;) {
-        g_auto(GStrv) before = g_strdupv(stems);
+        g_autoptr(GHashTable) clashes = find_clashes(stems);
         again = FALSE;
         for (guint i = 0; i < count; i++) {
-            if (!has_clash(before, i))
+            g_autofree char *key = make_key(stems[i]);
+            if (g_hash_table_lookup(clashes, key) == NULL)
                 continue;
-            g_free(stems[i]);
-            stems[i] = g_strdup_printf("%s-%u", before[i], i);
+            g_autofree char *before = stems[i];
+            stems[i] = g_strdup_printf("%s-%u", before, i);
             again = TRUE;
         }
     }

@@ -5,13 +5,15 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "options.h"
 
 struct Outputs {
-    const char *const *inputs;
+    GHashTable *inputs; /* what identify() gives for each */
+    GHashTable *places; /* the paths of the files */
     gboolean force;
     GPtrArray *files; /* of Output */
 };
@@ -71,10 +73,32 @@ static void output_free(gpointer data)
     g_free(output);
 }
 
+/* The same for every name of a file. NULL if there is none. */
+static char *identify(const char *name, gboolean is_input)
+{
+    struct stat file;
+    const int result =
+        is_input && g_str_equal(name, "-") ? fstat(STDIN_FILENO, &file) : stat(name, &file);
+    return result == 0 ? g_strdup_printf("%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino)
+                       : NULL;
+}
+
+void outputs_spare(Outputs *self, const char *input)
+{
+    char *identity = identify(input, TRUE);
+    if (identity != NULL)
+        g_hash_table_add(self->inputs, identity);
+}
+
 Outputs *outputs_new(const char *const *inputs, gboolean force)
 {
     Outputs *self = g_new(Outputs, 1);
-    *self = (Outputs){inputs, force, g_ptr_array_new_with_free_func(output_free)};
+    *self = (Outputs){.inputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      .force = force,
+                      .files = g_ptr_array_new_with_free_func(output_free)};
+    for (; *inputs != NULL; inputs++)
+        outputs_spare(self, *inputs);
     catch_signals();
     return self;
 }
@@ -83,6 +107,8 @@ void outputs_free(Outputs *self)
 {
     remove_litter(); /* after a commit the drafts are gone, and the folders are not empty */
     g_ptr_array_unref(self->files);
+    g_hash_table_unref(self->places);
+    g_hash_table_unref(self->inputs);
     g_free(self);
 }
 
@@ -112,13 +138,6 @@ gboolean outputs_add_folder(Outputs *self G_GNUC_UNUSED, const char *name, GErro
     return TRUE;
 }
 
-static gboolean is_same_file(const char *name, const struct stat *file)
-{
-    struct stat other;
-    const int result = g_str_equal(name, "-") ? fstat(STDIN_FILENO, &other) : stat(name, &other);
-    return result == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
 /* One spelling for all the names of a place, whether or not a file is there. */
 static char *resolve(const char *name)
 {
@@ -132,23 +151,18 @@ static char *resolve(const char *name)
 
 gboolean outputs_is_input(const Outputs *self, const char *name)
 {
-    struct stat file;
-    if (stat(name, &file) != 0)
-        return FALSE;
-    for (const char *const *input = self->inputs; *input != NULL; input++) {
-        if (is_same_file(*input, &file))
-            return TRUE;
-    }
-    return FALSE;
+    g_autofree char *identity = identify(name, FALSE);
+    return identity != NULL && g_hash_table_contains(self->inputs, identity);
+}
+
+static gboolean claim_place(Outputs *self, const Output *output, GError **error)
+{
+    return g_hash_table_add(self->places, g_strdup(output->path)) ||
+           options_refuse(error, "'%s' is named for two outputs", output->name);
 }
 
 static gboolean check_place(const Outputs *self, const Output *output, GError **error)
 {
-    for (guint i = 0; i < self->files->len; i++) {
-        const Output *other = self->files->pdata[i];
-        if (other != output && g_str_equal(other->path, output->path))
-            return options_refuse(error, "'%s' is named for two outputs", output->name);
-    }
     struct stat existing;
     if (stat(output->path, &existing) != 0)
         return errno == ENOENT || output_fail(output, errno, error);
@@ -200,7 +214,10 @@ Output *outputs_add(Outputs *self, const char *name, const char *updates, GError
     output_rename(output, name);
     output->may_replace = self->force || g_strcmp0(output->path, updated) == 0;
     g_ptr_array_add(self->files, output);
-    return check_place(self, output, error) && output_restart(output, error) ? output : NULL;
+    return claim_place(self, output, error) && check_place(self, output, error) &&
+                   output_restart(output, error)
+               ? output
+               : NULL;
 }
 
 gboolean output_check(const Output *output, gboolean is_written, GError **error)
@@ -247,9 +264,11 @@ static gboolean secure(const Output *output, GError **error)
 
 gboolean outputs_commit(Outputs *self, GError **error)
 {
+    g_hash_table_remove_all(self->places); /* some may have been renamed or dropped */
     for (guint i = 0; i < self->files->len; i++) {
         const Output *output = self->files->pdata[i];
-        if (!check_place(self, output, error) || !secure(output, error))
+        if (!claim_place(self, output, error) || !check_place(self, output, error) ||
+            !secure(output, error))
             return FALSE;
     }
     if (atomic_flag_test_and_set(&fate_sealed))

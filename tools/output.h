@@ -23,6 +23,9 @@ void outputs_free(Outputs *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
 
+/* Adds to the inputs. */
+void outputs_spare(Outputs *self, const char *input);
+
 /* Makes a folder and its parents, where they are missing. */
 gboolean outputs_add_folder(Outputs *self, const char *name, GError **error);
 

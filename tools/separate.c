@@ -2,9 +2,9 @@
 #include <effcode/error.h>
 #include <effcode/talkers.h>
 
-#include "commands.h"
 #include "console.h"
 #include "draw/separation-report.h"
+#include "media-module.h"
 #include "media/scene.h"
 #include "progress.h"
 #include "pump.h"
@@ -302,7 +302,7 @@ static void tell_outcome(const Job *job)
         console_warn("warning: %s", status.problem);
 }
 
-gboolean separate_command(int argc, char **argv, GError **error)
+gboolean separate_run(int argc, char **argv, GError **error)
 {
     g_auto(Job) job = {0};
     if (!separate_options_parse(&job.options, argc, argv, error) || !open_input(&job, error) ||

@@ -26,6 +26,8 @@ struct EffcodeFeatureFile {
     Form form;
     char *path;
     EffcodeLayout layout;
+    EffcodeFilePlacer place;
+    gpointer place_data;
     EffcodeNpyWriter *arrays[N_ARRAYS]; /* NULL for those that the form lacks */
 
     float *values;   /* [floats of a frame]: its nonzero ones */
@@ -108,7 +110,10 @@ static gboolean write_line(EffcodeFeatureFile *self, GString *line, GError **err
 static gboolean open_text(EffcodeFeatureFile *self, const char *name, GError **error)
 {
     const EffcodeLayout layout = self->layout;
-    self->text = g_fopen(self->path, "we");
+    const char *place = self->place(self->path, self->place_data, error);
+    if (place == NULL)
+        return FALSE;
+    self->text = g_fopen(place, "we");
     if (self->text == NULL)
         return fail(self->path, errno, NULL, error);
     setvbuf(self->text, NULL, _IONBF, 0);
@@ -145,7 +150,8 @@ static gboolean open_array(EffcodeFeatureFile *self, guint array, EffcodeNpyType
                            EffcodeShape entry, GError **error)
 {
     g_autofree char *file = name_file(self->path, array);
-    self->arrays[array] = effcode_npy_writer_new(file, type, entry, error);
+    const char *place = self->place(file, self->place_data, error);
+    self->arrays[array] = place != NULL ? effcode_npy_writer_new(place, type, entry, error) : NULL;
     return self->arrays[array] != NULL;
 }
 
@@ -196,13 +202,26 @@ static gboolean add_sparse(EffcodeFeatureFile *self, const float *floats, GError
 
 /* The writer */
 
+static const char *stay(const char *name, G_GNUC_UNUSED gpointer data, G_GNUC_UNUSED GError **error)
+{
+    return name;
+}
+
 EffcodeFeatureFile *effcode_feature_file_new(const char *path, const EffcodeFeature *like,
                                              gboolean overwrite, GError **error)
 {
     if (!effcode_feature_file_check(path, overwrite, error))
         return NULL;
+    return effcode_feature_file_new_at(path, like, stay, NULL, error);
+}
+
+EffcodeFeatureFile *effcode_feature_file_new_at(const char *path, const EffcodeFeature *like,
+                                                EffcodeFilePlacer place, gpointer data,
+                                                GError **error)
+{
     EffcodeFeatureFile *self = g_new(EffcodeFeatureFile, 1);
-    *self = (EffcodeFeatureFile){get_form(path), g_strdup(path), .layout = like->layout};
+    *self = (EffcodeFeatureFile){get_form(path), g_strdup(path), .layout = like->layout,
+                                 .place = place, .place_data = data};
     if (self->form == FORM_TEXT     ? open_text(self, like->name, error)
         : self->form == FORM_SPARSE ? open_sparse(self, error)
                                     : open_dense(self, error))

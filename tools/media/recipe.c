@@ -15,8 +15,8 @@ static const struct {
     const char *exact;   /* or NULL */
     gboolean needs_even; /* sizes, where chroma is subsampled */
 } settings[] = {
-    {"libx264", "preset=veryfast:tune=psnr:crf=10", "preset=veryfast:qp=0", TRUE},
-    {"libx265", "preset=veryfast:crf=10:x265-params=log-level=none",
+    {"libx264", "preset=veryfast:tune=psnr:crf=8", "preset=veryfast:qp=0", TRUE},
+    {"libx265", "preset=veryfast:crf=8:x265-params=log-level=none",
      "preset=veryfast:x265-params='log-level=none:lossless=1'", TRUE},
     {"libvpx-vp9", "b=0:crf=8:cpu-used=4:row-mt=1", "lossless=1:cpu-used=4:row-mt=1", FALSE},
     {"libaom-av1", "b=0:crf=8:cpu-used=6:row-mt=1", NULL, FALSE},

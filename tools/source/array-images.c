@@ -102,17 +102,18 @@ static EffcodeFeature *scale_pixels(GBytes *values, EffcodeLayout layout, double
     return pixels;
 }
 
-EffcodeFrame *frame_from_image(GBytes *values, EffcodeLayout layout, EffcodeNpyType type,
-                               double white)
+EffcodeFrame *frame_from_image(GBytes *values, EffcodeLayout layout, const StoredImages *stored,
+                               gint64 time)
 {
-    g_autoptr(EffcodeFeature) pixels = scale_pixels(values, layout, white);
+    g_autoptr(EffcodeFeature) pixels = scale_pixels(values, layout, stored->white);
     const EffcodeMatrix image = effcode_feature_as_image(pixels);
-    const guint size = type == EFFCODE_NPY_UINT8 && white == G_MAXUINT8 ? 1 : 2;
+    const guint size = stored->type == EFFCODE_NPY_UINT8 && stored->white == G_MAXUINT8 ? 1 : 2;
     const guint n_channels = pixels->layout.channels;
 
     EffcodeFrame *frame = effcode_frame_new(layout.columns, layout.rows);
     guint8 *samples = frame->owner = g_malloc_n(image.rows, image.columns * size);
     frame->release = g_free;
+    frame->time = time;
     /* The channels lie side by side, so they are written as one wide grey picture. */
     const gssize stride = (gssize)(image.columns * size);
     frame->picture = (EffcodePicture){

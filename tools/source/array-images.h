@@ -1,8 +1,7 @@
 /* Arrays of images, which say nothing of their scale, nor whether they are images at all. */
 #pragma once
 
-#include <effcode/frame.h>
-#include <effcode/npy.h>
+#include "source/source.h"
 
 /* What a few entries, spread over an array, are like. */
 typedef struct {
@@ -19,5 +18,5 @@ double guess_white(EffcodeNpyType type, double peak);
 /* A frame from floats, [rows, columns, 1, 3 or 4], of which a fourth channel is left out. The
  * picture has 8 bits for bytes with white at 255. Otherwise it has 16, and the exact values are
  * attached as "pixels". */
-EffcodeFrame *frame_from_image(GBytes *values, EffcodeLayout layout, EffcodeNpyType type,
-                               double white);
+EffcodeFrame *frame_from_image(GBytes *values, EffcodeLayout layout, const StoredImages *stored,
+                               gint64 time);

@@ -1,17 +1,17 @@
 #include "source/reader.h"
 
-#include <effcode/video-whitener.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "console.h"
+#include "names.h"
 #include "source/array-images.h"
-
-/* As from sparsecode, whose features are the likeliest to be stored. */
-#define USUAL_FEATURE "codes"
+#include "source/times.h"
 
 typedef struct {
     Reader reader;
     EffcodeNpy *array;
+    EffcodeNpy *times;    /* or NULL */
     EffcodeLayout layout; /* of a frame */
     gsize frame_entries;  /* 1, or all if the array is a single image */
     gsize next;           /* entry */
@@ -32,14 +32,12 @@ static gboolean read_frame(Reader *reader, EffcodeFrame **frame, GError **error)
     *frame = NULL;
     if (values == NULL || g_bytes_get_size(values) == 0)
         return values != NULL;
-    if (reader->info.feature == NULL) {
-        *frame = frame_from_image(values, self->layout, reader->info.stored.type,
-                                  reader->info.stored.white);
-    } else {
-        *frame = effcode_frame_new(self->layout.columns, self->layout.rows);
-        effcode_frame_attach(*frame,
-                             effcode_feature_new(reader->info.feature, self->layout, values));
-    }
+    const gint64 time = times_get(self->times, self->next - 1);
+    if (reader->info.feature != NULL)
+        *frame = reader_wrap_feature(
+            effcode_feature_new(reader->info.feature, self->layout, values), time);
+    else
+        *frame = frame_from_image(values, self->layout, &reader->info.stored, time);
     return TRUE;
 }
 
@@ -47,6 +45,7 @@ static void free_reader(Reader *reader)
 {
     g_autofree ArrayReader *self = (ArrayReader *)reader;
     g_clear_pointer(&self->array, effcode_npy_free);
+    g_clear_pointer(&self->times, effcode_npy_free);
 }
 
 static gboolean is_colour(gsize n_channels)
@@ -67,17 +66,17 @@ static void find_layout(ArrayReader *self, EffcodeShape shape)
     self->reader.info.length = is_single ? 1 : (double)shape.sizes[0];
 }
 
-static const char *guess_content(const ArrayReader *self, const SourceOptions *options,
-                                 gboolean is_light)
+static gboolean holds_images(const ArrayReader *self, const SourceOptions *options,
+                             gboolean is_light)
 {
+    if (options->holds != NULL)
+        return g_str_equal(options->holds, EFFCODE_PIXELS) ||
+               g_str_equal(options->holds, EFFCODE_LUMA);
     const gsize n_channels = self->layout.channels;
-    if (effcode_npy_get_shape(self->array).rank < 4 ||
-        effcode_npy_get_type(self->array) < EFFCODE_NPY_FLOAT16 ||
-        (is_light && (n_channels == 1 || is_colour(n_channels))))
-        return EFFCODE_PIXELS;
-    if (n_channels == 1)
-        return EFFCODE_WHITENED;
-    return options->feature != NULL ? options->feature : USUAL_FEATURE;
+    return effcode_npy_get_shape(self->array).rank < 4 ||
+           effcode_npy_get_type(self->array) < EFFCODE_NPY_FLOAT16 ||
+           g_strcmp0(options->feature, EFFCODE_PIXELS) == 0 ||
+           (is_light && (n_channels == 1 || is_colour(n_channels)));
 }
 
 static gboolean take_as_images(ArrayReader *self, const char *name, const SourceOptions *options,
@@ -99,10 +98,11 @@ static gboolean take_as_images(ArrayReader *self, const char *name, const Source
     self->reader.info.stored.white = white;
 
     const gboolean is_movie = glimpse->is_movie && self->frame_entries == 1;
-    if (is_movie && !options->stills && options->frame_rate == 0)
+    if (is_movie && self->times == NULL && !options->stills && options->frame_rate == 0)
         console_note("'%s' is taken for a video, as its images follow on; --stills says otherwise",
                      name);
-    self->reader.info.type = is_movie ? EFFCODE_SOURCE_VIDEO : EFFCODE_SOURCE_STILLS;
+    self->reader.info.type =
+        is_movie || self->times != NULL ? EFFCODE_SOURCE_VIDEO : EFFCODE_SOURCE_STILLS;
     return TRUE;
 }
 
@@ -119,14 +119,14 @@ static gboolean take_as_frames(ArrayReader *self, const char *name, const Source
     Glimpse glimpse;
     if (!glimpse_array(&glimpse, self->array, error))
         return FALSE;
-    const char *content =
-        options->holds != NULL ? options->holds : guess_content(self, options, glimpse.is_light);
-    if (g_str_equal(content, EFFCODE_PIXELS) || g_str_equal(content, EFFCODE_LUMA))
+    const gsize stem = strlen(name) - (name_has_extension(name, ".npy") ? strlen(".npy") : 0);
+    g_autofree char *times = g_strdup_printf("%.*s" TIMES_SUFFIX, (int)stem, name);
+    self->times = times_open(times, (gsize)self->reader.info.length);
+    self->reader.info.frame_rate = times_find_rate(self->times);
+    if (holds_images(self, options, glimpse.is_light))
         return take_as_images(self, name, options, &glimpse, error);
-    if (options->holds == NULL)
-        console_note("'%s' is taken to hold \"%s\"; --holds says otherwise", name, content);
     self->reader.info.type = EFFCODE_SOURCE_VIDEO;
-    self->reader.info.feature = g_intern_string(content);
+    self->reader.info.feature = reader_name_feature(name, layout->channels, options);
     return TRUE;
 }
 

@@ -1,5 +1,4 @@
-#include "source/reader.h"
-
+#include "media-module.h"
 #include "media/decoder.h"
 #include "media/film.h"
 

@@ -16,9 +16,9 @@ struct Reader {
     void (*free)(Reader *self);
 };
 
-Reader *reader_open_media(int fd, const char *name, const SourceOptions *options, GError **error);
 Reader *reader_open_array(int fd, const char *name, const SourceOptions *options, GError **error);
 Reader *reader_open_labels(int fd, const char *name, GError **error);
+Reader *reader_open_sparse(const char *folder, const SourceOptions *options, GError **error);
 
 static inline void reader_free(Reader *self)
 {
@@ -30,3 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 /* Sets an error that reads "'NAME' " and then the formatted text. Returns NULL. */
 gpointer reader_refuse(const char *name, GError **error, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* The name of a stored feature; interned. A guess is told on the console. */
+const char *reader_name_feature(const char *name, gsize n_channels, const SourceOptions *options);
+
+/* A frame with no picture, of the size of the feature, which it takes. */
+EffcodeFrame *reader_wrap_feature(EffcodeFeature *feature, gint64 time);

@@ -1,12 +1,12 @@
 #include "source/source.h"
 
-#include <effcode/error.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "console.h"
 #include "input.h"
+#include "media-module.h"
 #include "names.h"
 #include "source/folders.h"
 #include "source/reader.h"
@@ -32,23 +32,13 @@ struct Source {
     File partner;     /* without a path if there is none */
     GPtrArray *paths; /* of them all */
     gsize block_rows;
+    const EffcodeModel *maker; /* of the stored feature, or NULL */
 
     _Atomic guint n_begun; /* files */
     gsize n_frames;
     gsize n_rows;
     gsize n_partner_rows;
 };
-
-gpointer reader_refuse(const char *name, GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_prefixed_error(
-        error, g_error_new_valist(EFFCODE_ERROR, EFFCODE_ERROR_INPUT, format, arguments), "'%s' ",
-        name);
-    va_end(arguments);
-    return NULL;
-}
 
 /* Files */
 
@@ -68,29 +58,45 @@ static void clear_file(gpointer data)
 
 static gboolean is_pipe(const File *file)
 {
-    return g_str_equal(file->path, "-") || !g_file_test(file->path, G_FILE_TEST_IS_REGULAR);
+    return g_str_equal(file->path, "-") ||
+           !g_file_test(file->path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR);
+}
+
+static Reader *open_media(int fd, const char *name, const SourceOptions *options, GError **error)
+{
+    const MediaModule *module = media_module_load(error);
+    if (module == NULL)
+        close(fd);
+    return module != NULL ? module->open_reader(fd, name, options, error) : NULL;
+}
+
+static Reader *open_reader(const Source *self, File *file, GError **error)
+{
+    const SourceOptions *options = &self->options;
+    const char *name = input_name(file->path);
+    if (folder_is_sparse(file->path))
+        return reader_open_sparse(file->path, options, error);
+    int fd = file->copy >= 0 && lseek(file->copy, 0, SEEK_SET) == 0
+                 ? dup(file->copy)
+                 : input_open(file->path, options->rewinds, error);
+    if (fd < 0)
+        return NULL;
+    if (options->rewinds && file->copy < 0 && is_pipe(file))
+        file->copy = dup(fd);
+
+    const gboolean has_labels = file == &self->partner && options->partner_role == PARTNER_LABELS;
+    if (!has_labels && !input_begins_with(fd, EFFCODE_NPY_MAGIC) &&
+        !name_has_extension(name, ".npy") && !name_has_extension(name, ".npz"))
+        return open_media(fd, name, options, error);
+    if ((fd = input_spool(fd, file->path, error)) < 0)
+        return NULL;
+    return has_labels ? reader_open_labels(fd, name, error)
+                      : reader_open_array(fd, name, options, error);
 }
 
 static gboolean open_file(const Source *self, File *file, GError **error)
 {
-    const char *name = input_name(file->path);
-    int fd = file->copy >= 0 && lseek(file->copy, 0, SEEK_SET) == 0
-                 ? dup(file->copy)
-                 : input_open(file->path, self->options.rewinds, error);
-    if (fd < 0)
-        return FALSE;
-    if (self->options.rewinds && file->copy < 0 && is_pipe(file))
-        file->copy = dup(fd);
-
-    const gboolean has_labels =
-        file == &self->partner && self->options.partner_role == PARTNER_LABELS;
-
-    if (!has_labels && !input_begins_with(fd, EFFCODE_NPY_MAGIC) &&
-        !name_has_extension(name, ".npy") && !name_has_extension(name, ".npz"))
-        file->reader = reader_open_media(fd, name, &self->options, error);
-    else if ((fd = input_spool(fd, file->path, error)) >= 0)
-        file->reader = has_labels ? reader_open_labels(fd, name, error)
-                                  : reader_open_array(fd, name, &self->options, error);
+    file->reader = open_reader(self, file, error);
     if (file->reader != NULL)
         file->info = file->reader->info;
     return file->reader != NULL;
@@ -194,6 +200,16 @@ static gboolean add_partner(Source *self, const char *path, GError **error)
            refuse_partner(self, partner->info.length, self->info.length, error);
 }
 
+const EffcodeModel *source_find_maker(const EffcodeModel *chain, const char *feature)
+{
+    for (; chain != NULL && feature != NULL; chain = effcode_model_get_input(chain)) {
+        const EffcodeLayerKind *kind = effcode_layer_kind_find(effcode_model_get_kind(chain));
+        if (kind != NULL && g_strcmp0(kind->attaches, feature) == 0)
+            return chain;
+    }
+    return NULL;
+}
+
 Source *source_open(const char *const *paths, const SourceOptions *options, GError **error)
 {
     g_autoptr(Source) self = g_new(Source, 1);
@@ -203,13 +219,15 @@ Source *source_open(const char *const *paths, const SourceOptions *options, GErr
                      .paths = g_ptr_array_new_null_terminated(1, NULL, TRUE)};
     g_array_set_clear_func(self->files, clear_file);
     for (; *paths != NULL; paths++) {
-        const gboolean is_folder = g_file_test(*paths, G_FILE_TEST_IS_DIR);
+        const gboolean is_folder =
+            g_file_test(*paths, G_FILE_TEST_IS_DIR) && !folder_is_sparse(*paths);
         if (!(is_folder ? add_folder : add_file)(self, *paths, error))
             return NULL;
     }
     if (!combine_files(self, error) ||
         (options->partner != NULL && !add_partner(self, options->partner, error)))
         return NULL;
+    self->maker = source_find_maker(options->makers, self->info.feature);
     return g_steal_pointer(&self);
 }
 
@@ -327,6 +345,8 @@ static gboolean read_file(Source *self, File *file, EffcodeFrame **frame, GError
         g_clear_pointer(&file->reader, reader_free);
         return TRUE;
     }
+    if (self->maker != NULL)
+        ((EffcodeFeature *)(*frame)->features->pdata[0])->model = effcode_model_ref(self->maker);
     const gboolean is_first = self->n_frames++ == file->first_frame;
     (*frame)->after_a_gap = is_still ? self->options.frame_rate == 0 : is_first;
     return TRUE;

@@ -23,9 +23,10 @@ typedef enum {
 typedef struct {
     const char *holds;   /* what arrays hold: "pixels" or a feature; or "sound". NULL guesses */
     const char *feature; /* the guess for an array of many channels, if not "codes" */
-    double white;        /* the value of white in arrays of images; 0 guesses */
-    double frame_rate;   /* above 0, images and arrays are the frames of a video at this rate */
-    gboolean stills;     /* no picture follows from the one before */
+    const EffcodeModel *makers; /* a chain with the model that made a stored feature, or NULL */
+    double white;               /* the value of white in arrays of images; 0 guesses */
+    double frame_rate; /* above 0, images and arrays are the frames of a video at this rate */
+    gboolean stills;   /* no picture follows from the one before */
 
     const char *partner; /* a file, or NULL */
     PartnerRole partner_role;
@@ -52,6 +53,9 @@ typedef struct {
 } SourceInfo;
 
 typedef struct Source Source;
+
+/* The latest model of a chain that attaches the feature, or NULL. Either may be NULL. */
+const EffcodeModel *source_find_maker(const EffcodeModel *chain, const char *feature);
 
 /* Looks at every input, so that a wrong one is refused before any work is done. */
 Source *source_open(const char *const *paths, const SourceOptions *options, GError **error);

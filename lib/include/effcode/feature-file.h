@@ -28,6 +28,15 @@ EFFCODE_API EffcodeFeatureFile *effcode_feature_file_new(const char *path,
                                                          const EffcodeFeature *like,
                                                          gboolean overwrite, GError **error);
 
+/* Says where to write one of the files, or fails with NULL. */
+typedef const char *(*EffcodeFilePlacer)(const char *name, gpointer data, GError **error);
+
+/* The same, for a caller that sees to files that are there, and moves the new ones into place. */
+EFFCODE_API EffcodeFeatureFile *effcode_feature_file_new_at(const char *path,
+                                                            const EffcodeFeature *like,
+                                                            EffcodeFilePlacer place, gpointer data,
+                                                            GError **error);
+
 /* Whether the feature has the file's shape. Any other is refused. */
 EFFCODE_API gboolean effcode_feature_file_takes(const EffcodeFeatureFile *self,
                                                 const EffcodeFeature *feature);
