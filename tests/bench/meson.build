@@ -1,2 +1,2 @@
 executable('time-buffers', 'time-buffers.c', dependencies: [gst_deps, gst_check_dep])
-executable('time-live', 'time-live.c', dependencies: gst_deps, build_by_default: false)
+executable('time-live', 'time-live.c', dependencies: gst_deps)

@@ -1,19 +1,41 @@
 /* Plays a live video pipeline, and prints as JSON how it kept time.
  *
- *     time-live ELEMENT... ! SINK name=sink
+ *     time-live FILM videotestsrc is-live=true name=camera ! ELEMENT... ! SINK name=sink
  *
- * Elements with post-messages=true interval=1 have their paces counted. */
+ * The source is made to behave as a camera that sees the raw frames of FILM, over and over: it
+ * gives each when its exposure ends, and loses those that are not fetched in time. Elements with
+ * post-messages=true interval=1 have their paces counted. */
 #include <gst/gst.h>
 #include <stdio.h>
 #include <time.h>
 
+#define CAMERA_BUFFERS 4
+
 typedef struct {
+    GstElement *camera;
+    GMappedFile *film;
     GstElement *sink;
     GArray *ages; /* ms from each frame's timestamp until it reached the sink */
     guint n_messages;
     guint n_easy;
     guint n_late;
 } Record;
+
+static GstPadProbeReturn expose(G_GNUC_UNUSED GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+    const Record *record = data;
+    GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
+    const GstClockTimeDiff period = (GstClockTimeDiff)GST_BUFFER_DURATION(buffer);
+    const GstClockTimeDiff wait =
+        period + GST_CLOCK_DIFF(gst_element_get_current_running_time(record->camera), buffer->pts);
+    if (wait < -CAMERA_BUFFERS * period)
+        return GST_PAD_PROBE_DROP;
+    g_usleep(MAX(wait, 0) / GST_USECOND);
+    const gsize size = gst_buffer_get_size(buffer);
+    const gsize frame = GST_BUFFER_OFFSET(buffer) % (g_mapped_file_get_length(record->film) / size);
+    gst_buffer_fill(buffer, 0, g_mapped_file_get_contents(record->film) + frame * size, size);
+    return GST_PAD_PROBE_OK;
+}
 
 static GstPadProbeReturn note_arrival(GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
@@ -78,19 +100,29 @@ static void print_record(GstElement *pipeline, const Record *record, double core
            record->n_late / n_messages);
 }
 
+static GstElement *find(GstElement *pipeline, const char *name)
+{
+    return GST_IS_BIN(pipeline) ? gst_bin_get_by_name(GST_BIN(pipeline), name) : NULL;
+}
+
 int main(int argc, char **argv)
 {
     gst_init(&argc, &argv);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GstElement) pipeline = gst_parse_launchv((const char **)argv + 1, &error);
-    g_autoptr(GstElement) sink =
-        GST_IS_BIN(pipeline) ? gst_bin_get_by_name(GST_BIN(pipeline), "sink") : NULL;
-    if (error != NULL || sink == NULL) {
-        g_printerr("%s\n", error != NULL ? error->message : "No element is named \"sink\"");
+    g_autoptr(GMappedFile) film = argc > 2 ? g_mapped_file_new(argv[1], FALSE, &error) : NULL;
+    g_autoptr(GstElement) pipeline =
+        film != NULL ? gst_parse_launchv((const char **)argv + 2, &error) : NULL;
+    g_autoptr(GstElement) camera = find(pipeline, "camera");
+    g_autoptr(GstElement) sink = find(pipeline, "sink");
+    if (error != NULL || camera == NULL || sink == NULL) {
+        g_printerr("%s\n", error != NULL
+                               ? error->message
+                               : "usage: time-live FILM SOURCE name=camera ! ... name=sink");
         return 2;
     }
     g_autoptr(GArray) ages = g_array_new(FALSE, FALSE, sizeof(double));
-    Record record = {sink, .ages = ages};
+    Record record = {camera, film, sink, .ages = ages};
+    gst_pad_add_probe(camera->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, expose, &record, NULL);
     gst_pad_add_probe(sink->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER, note_arrival, &record, NULL);
 
     const clock_t cpu = clock();

@@ -17,6 +17,7 @@ from video_bench import VideoBench
 # Each names a function that takes a VideoBench. A part's peers are needed only if it is run.
 PARTS = {
     "command": "video_command.run",
+    "live": "video_live.run",
 }
 
 
