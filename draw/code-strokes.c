@@ -13,7 +13,6 @@
 #define LEAST_DRIFT 0.3F   /* on balance, for a stroke to have a colour */
 #define STANDING_COLOUR 0xf4f6fa
 #define N_HUES 64
-#define REFITS_A_FRAME 2
 
 /* User units. */
 #define LEAST_CELL 7.0 /* that holds a stroke */
@@ -143,10 +142,8 @@ void ec_code_strokes_advance(EcCodeStrokes *self, const EcCodeHistory *history)
                                       {FADING * old.drift.x, FADING * old.drift.y}});
     }
     /* Atoms change slowly as they learn, so they are fitted again in turn. */
-    for (guint i = 0; i < REFITS_A_FRAME; i++) {
-        fit_glyph(self, history->lists[0].dictionary, self->next_fit);
-        self->next_fit = (self->next_fit + 1) % self->layout.channels;
-    }
+    fit_glyph(self, history->lists[0].dictionary, self->next_fit);
+    self->next_fit = (self->next_fit + 1) % self->layout.channels;
     mark_codes(self, &history->lists[0], 0);
 }
 

@@ -328,8 +328,8 @@ cairo_surface_t *ec_dashboard_draw(EcDashboard *self, const EffcodeFrame *frame,
 
     for (guint i = 0; i < self->panes->len; i++) {
         Pane *pane = get_pane(self->panes, i);
-        const double period = circumstances.is_late ? fmax(2 * pane->panel->period, LATE_PERIOD)
-                                                    : pane->panel->period;
+        const double usual = pane->panel->period / (self->view != NULL ? 2 : 1);
+        const double period = circumstances.is_late ? fmax(2 * usual, LATE_PERIOD) : usual;
         if (self->sight.seconds - pane->drawn + self->sight.duration / 2 >= period)
             draw_pane(self, pane);
     }

@@ -6,6 +6,7 @@
 
 #define BLOCKY_SCALE 4      /* pixels a sample, from which on samples are not smoothed */
 #define WHITENED_REACH 4.5F /* standard deviations from mid-grey to white */
+#define PIXELS_A_LINE 16 /* of the cache */
 #define PROBED_ROWS 3
 
 /* An image is coloured at the smaller of its own size and the box's, and then enlarged. */
@@ -54,8 +55,11 @@ static void paint_plane(cairo_t *cr, EcBox box, EcRows image, float low, float h
     g_autoptr(EcShrinker) shrinker = ec_shrinker_new(image, colours.rows, colours.columns);
     const float gain = EC_COLOUR_MAP_SIZE / (high - low);
     for (gsize r = 0; r < colours.rows; r++) {
-        const float *from = ec_shrinker_next(shrinker);
         guint32 *to = ec_raster_row(colours, r);
+        /* Rows of a box are too short for the hardware to see them coming. */
+        for (gsize c = 0; c < colours.columns; c += PIXELS_A_LINE)
+            __builtin_prefetch(to + c, 1);
+        const float *from = ec_shrinker_next(shrinker);
         for (gsize c = 0; c < colours.columns; c++) {
             const guint32 level = to_byte((from[c] - low) * gain);
             to[c] = level << 16 | level << 8 | level;

@@ -32,7 +32,8 @@ static void colour_tile(const EcMosaic *self, guint index, guint32 *colours)
     const gsize n = (gsize)self->height * self->width;
     const guint channels = MAX(self->channels, 1);
     const float *all = effcode_matrix_row(self->tiles, index);
-    const float *values = all + self->frame * n * channels;
+    const gsize frame = (self->frame + (self->is_staggered ? index : 0)) % (self->tiles.columns / (n * channels));
+    const float *values = all + frame * n * channels;
     const float peak = fmaxf(find_peak(all, self->tiles.columns), 1e-30F);
     const float gain = 127.49F / peak;
     for (gsize i = 0; i < n; i++) {

@@ -42,7 +42,7 @@ typedef struct {
     /* Where room is short the highest ranks give way. 1: a feature's main panel; 2: its second;
      * 3: good to have; 4: for large or empty dashboards. 0: only as a view of its own. */
     guint rank;
-    double period;      /* seconds of stream between drawings; 0 draws every frame */
+    double period;      /* seconds of stream between drawings, or half that when it is alone */
     gboolean is_opaque; /* it paints all of its box, which therefore is not filled first */
 
     /* The state starts as zeros, and does so again when the feature's layout or frame size changes.

@@ -16,7 +16,8 @@
 #define BIN_WIDTH 0.5 /* standard deviations */
 #define LEAST_SHARE 1e-6
 
-#define MOVIE_PERIOD 0.13 /* seconds for each of an atom's frames */
+#define PICTURE_PERIOD 0.06
+#define MOVIE_PERIOD (2 / 15.0) /* seconds for each of an atom's frames */
 
 typedef struct {
     EcCodeHistory history;
@@ -149,7 +150,8 @@ static void draw_atoms(gpointer state, const EcSight *sight, cairo_t *cr, EcBox 
         .tiles = effcode_tensor_as_matrix(self->history.lists[0].dictionary),
         .height = sizes[2],
         .width = sizes[3],
-        .frame = (guint)fmod(sight->seconds / MOVIE_PERIOD, (double)sizes[1]),
+        .frame = (guint)fmod(sight->seconds / MOVIE_PERIOD + 0.1, (double)sizes[1]),
+        .is_staggered = TRUE,
         .light = light,
     };
     ec_draw_mosaic(cr, ec_box_inset(box, 3, 3), &mosaic);
@@ -205,6 +207,7 @@ const EcPanel ec_reconstruction_panel = {
     .aspect = EC_ASPECT_OF_FRAME,
     .is_opaque = TRUE,
     .rank = 2,
+    .period = PICTURE_PERIOD,
     .draw = draw_reconstruction,
 };
 
@@ -216,6 +219,7 @@ const EcPanel ec_residual_panel = {
     .aspect = EC_ASPECT_OF_FRAME,
     .is_opaque = TRUE,
     .rank = 4,
+    .period = PICTURE_PERIOD,
     .draw = draw_residual,
 };
 
