@@ -76,7 +76,7 @@ static void label_power(EcTick *tick, double exponent)
 {
     static const char *const raised[] = {"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
     const int size = (int)fmin(fabs(exponent), 99);
-    if (size <= 2)
+    if (exponent >= -2 && exponent <= 3)
         label_number(tick, pow(10, exponent));
     else
         g_snprintf(tick->label, sizeof tick->label, "10%s%s%s", exponent < 0 ? "⁻" : "",
@@ -86,7 +86,7 @@ static void label_power(EcTick *tick, double exponent)
 GArray *ec_ticks_log(double low, double high, guint max_steps)
 {
     const double decades = log10(high / low);
-    if (!(decades > 0) || decades > 2 || 3 * decades > max_steps + 1)
+    if (!(decades > 0) || decades > 2.5 || 3 * decades > max_steps + 1)
         return even_ticks(log10(low), log10(high), fmax(ceil(decades / MAX(max_steps, 1)), 1),
                           label_power);
     GArray *ticks = g_array_new(FALSE, FALSE, sizeof(EcTick));

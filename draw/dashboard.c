@@ -15,7 +15,7 @@
 #define GAP 10.0
 #define HEADING_HEIGHT 28.0
 #define STRIP_HEIGHT 40.0
-#define AREA_PER_PANEL 64000.0
+#define AREA_PER_PANEL 53000.0
 
 #define USUAL_DURATION (1 / 30.0) /* of frames without times */
 #define LATE_PERIOD 0.1           /* seconds between drawings, at least, when late */

@@ -17,5 +17,5 @@ typedef struct {
     float selectivity; /* from 0 if it stands or flickers, to 1 if it purely drifts */
 } EcGaborFit;
 
-/* `values` is [frames, height, width]. It takes about 5 microseconds for each frame of 12 x 12. */
+/* `values` is [frames, height, width]. It takes some microseconds for each frame of 12 x 12. */
 EcGaborFit ec_fit_gabor(const float *values, guint frames, guint height, guint width);

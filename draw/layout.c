@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* A slot costs the squared logs of its errors in area and in aspect, the second times this. */
+/* A slot costs the squared logs of its errors in area, times its size, and in aspect, times this.
+ */
 #define STIFFNESS 2.0
 /* And this times the share of the whole box that it leaves empty. */
 #define WASTE_COST 14.0
@@ -95,7 +96,7 @@ static double place_slot(Search *self, guint index, EcBox room)
     const double area = log(box.width * box.height / (slot->size * self->area_per_size));
     const double shape = slot->is_rigid ? 0 : log(box.width / box.height / slot->aspect);
     const double used = box.width * (box.height + self->heading);
-    return area * area + STIFFNESS * shape * shape -
+    return slot->size * area * area + STIFFNESS * shape * shape -
            WASTE_COST * used / (self->box.width * self->box.height);
 }
 

@@ -32,7 +32,8 @@ static void colour_tile(const EcMosaic *self, guint index, guint32 *colours)
     const gsize n = (gsize)self->height * self->width;
     const guint channels = MAX(self->channels, 1);
     const float *all = effcode_matrix_row(self->tiles, index);
-    const gsize frame = (self->frame + (self->is_staggered ? index : 0)) % (self->tiles.columns / (n * channels));
+    const gsize frame =
+        (self->frame + (self->is_staggered ? index : 0)) % (self->tiles.columns / (n * channels));
     const float *values = all + frame * n * channels;
     const float peak = fmaxf(find_peak(all, self->tiles.columns), 1e-30F);
     const float gain = 127.49F / peak;
@@ -78,16 +79,18 @@ EcBox ec_draw_mosaic(cairo_t *cr, EcBox box, const EcMosaic *mosaic)
     const gsize down = (gsize)room;
     const gsize across = (gsize)(room * aspect);
     const gsize gap = (gsize)fmax(round(GAP_SHARE * (double)MIN(down, across)), 1);
+    const gsize side_gap = MAX(gap, (gsize)(GAP_SHARE / 2 * (double)across));
     if (MIN(down, across) <= gap)
         return box;
     const gsize top = (raster.rows - rows * down + gap) / 2;
-    const gsize left = (raster.columns - columns * across + gap) / 2;
+    const gsize left = (raster.columns - columns * across + side_gap) / 2;
 
     g_autofree guint32 *colours = g_new(guint32, n_pixels);
     for (guint i = 0; i < count; i++) {
         colour_tile(mosaic, mosaic->order != NULL ? mosaic->order[i] : i, colours);
         ec_raster_stretch(ec_raster_crop(raster, top + i / columns * down,
-                                         left + i % columns * across, down - gap, across - gap),
+                                         left + i % columns * across, down - gap,
+                                         across - side_gap),
                           (EcRaster){colours, mosaic->height, mosaic->width, mosaic->width},
                           (EcExtent){0, mosaic->height}, (EcExtent){0, mosaic->width}, 0);
     }

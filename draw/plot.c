@@ -11,6 +11,7 @@
 #define TICK_REACH 9.0 /* from the plot to a tick's label */
 #define X_TICK_SPACING 64.0
 #define Y_TICK_SPACING 36.0
+#define LEAST_STEPS 4 /* with fewer, a scale may be left with a single tick */
 #define SWATCH_WIDTH 16.0
 #define LINE_WIDTH 2.0
 #define DOT_SIZE 4.0
@@ -59,8 +60,7 @@ static double locate(const EcScale *scale, double value)
 
 static GArray *choose_ticks(const EcScale *scale, double room)
 {
-    const guint steps =
-        (guint)fmin(fmax(room, 2), scale->whole ? scale->high - scale->low : room + 2);
+    const guint steps = (guint)(scale->whole ? fmin(room, scale->high - scale->low) : room);
     if (scale->bare)
         return ec_ticks_linear(0, 0, steps);
     return (scale->log ? ec_ticks_log : ec_ticks_linear)(scale->low, scale->high, steps);
@@ -197,10 +197,11 @@ static EcBox draw_axes(cairo_t *cr, EcBox box, const EcPlot *plot)
 {
     ec_box_cut_top(&box, PADDING);
     ec_box_cut_bottom(&box, plot->x.bare ? PADDING / 2 : TICK_REACH + ec_theme.tick.size + 2);
-    g_autoptr(GArray) y_ticks = choose_ticks(&plot->y, box.height / Y_TICK_SPACING);
+    g_autoptr(GArray) y_ticks = choose_ticks(&plot->y, fmax(box.height / Y_TICK_SPACING, 2));
     ec_box_cut_left(&box, plot->y.bare ? 0 : measure_ticks(cr, y_ticks) + TICK_REACH);
     box.width = fmax(box.width - (plot->x.bare ? 0 : PADDING), 0);
-    g_autoptr(GArray) x_ticks = choose_ticks(&plot->x, box.width / X_TICK_SPACING);
+    g_autoptr(GArray) x_ticks =
+        choose_ticks(&plot->x, fmax(box.width / X_TICK_SPACING, LEAST_STEPS));
 
     const EcColour faint = ec_colour_mix(ec_theme.panel, ec_theme.rule, 0.5);
     for (guint i = 0; i < y_ticks->len; i++) {

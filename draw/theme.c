@@ -22,7 +22,10 @@ EcColour ec_series_colour(guint index)
 
 void ec_draw_heading(cairo_t *cr, EcBox box, const char *title, const char *caption)
 {
-    const double width = ec_draw_text(cr, box, EC_ALIGN_LEFT, ec_theme.heading, title);
+    EcTextStyle style = ec_theme.heading;
+    const double room = 0.95 * box.width / ec_measure_text(cr, style, title);
+    style.size *= CLAMP(room, 0.7, 1); /* smaller, before it is cut short */
+    const double width = ec_draw_text(cr, box, EC_ALIGN_LEFT, style, title);
     ec_box_cut_left(&box, width + 0.6 * ec_theme.heading.size);
     box.y += 1; /* onto the title's baseline */
     if (caption != NULL && ec_measure_text(cr, ec_theme.tick, caption) < box.width)

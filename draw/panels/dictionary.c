@@ -10,6 +10,7 @@
 #define MOST_STRIPS 240
 #define STRIP_ZOOM 2.5 /* about; in pixels a sample */
 #define PLOT_HEIGHT 340
+#define MOST_SPEED 2.5 /* pixels a frame */
 #define PADDING 6
 
 typedef struct {
@@ -83,7 +84,8 @@ static void add_scatters(EcPage *page, cairo_t *cr, const Dictionary *self)
     const EcPlot plots[] = {
         {{0, 180, .label = "orientation in degrees"}, {0, 0.5, .label = "cycles a pixel"}},
         {{0, self->width, .label = "pixels across"}, {0, self->height, .label = "pixels up"}},
-        {{-3, 3, .label = "pixels a frame across"}, {-3, 3, .label = "pixels a frame up"}},
+        {{-MOST_SPEED, MOST_SPEED, .label = "pixels a frame across"},
+         {-MOST_SPEED, MOST_SPEED, .label = "pixels a frame up"}},
     };
     const guint count = self->n_frames > 1 ? 3 : 2;
     for (gsize i = 0; i < count; i++) {
