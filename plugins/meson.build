@@ -15,7 +15,7 @@ plugin = shared_module(
   files('video/elements.c', 'video/frames.c', 'video/meta.c'),
   files('video/layer-element.c', 'video/outlet.c', 'video/pacer.c'),
   files('video/feature-sink.c'),
-  files('video/reporter.c', 'video/settings.c'),
+  files('video/reporter.c', 'video/settings.c', 'video/timekeeper.c'),
   files('video/view.c'),
   dependencies: [effcode_dep, draw_dep, gst_deps],
   gnu_symbol_visibility: 'hidden',

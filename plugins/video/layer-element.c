@@ -3,16 +3,11 @@
 #include <math.h>
 
 #include "learning.h"
-#include "messages.h"
 #include "upstream.h"
 #include "video/frames.h"
-#include "video/outlet.h"
-#include "video/pacer.h"
 #include "video/reporter.h"
 #include "video/settings.h"
-
-GST_DEBUG_CATEGORY_EXTERN(ec_debug);
-#define GST_CAT_DEFAULT ec_debug
+#include "video/timekeeper.h"
 
 enum {
     PROP_LATENCY = EC_LEARNING_N_PROPERTIES,
@@ -34,17 +29,13 @@ typedef struct {
     /* Guarded by the object lock. */
     EcLearning learning;
     EffcodeLayerParams *params; /* the kind's settings, `latency` and `input` */
-    GstClockTime upstream_latency;
-    GstClockTime own_latency;
 
     /* These belong to the streaming thread. */
     EffcodeModel *model; /* to start from, or NULL */
     EffcodeLayer *layer; /* NULL before caps, or if it was refused */
-    EcOutlet *outlet;    /* NULL before caps */
     EcVideoInput input;
     GstSegment segment;
-    gboolean is_live;
-    EcPacer pacer;
+    EcTimekeeper time;
     EcReporter reporter;
 } Element;
 
@@ -88,68 +79,6 @@ static gboolean save_model(GstElement *element, const char *path, GError **error
     return model == NULL || effcode_model_save(model, path, error);
 }
 
-/* Time */
-
-static void announce_latency(Element *self)
-{
-    const guint n_held = effcode_layer_get_delay(self->layer);
-    const double allowance = self->is_live ? ec_pacer_get_allowance(&self->pacer) : 0;
-    const GstClockTime latency = llround((n_held * self->pacer.period + allowance) * GST_SECOND);
-    GST_OBJECT_LOCK(self);
-    const gboolean changed = latency != self->own_latency;
-    self->own_latency = latency;
-    GST_OBJECT_UNLOCK(self);
-    if (changed && n_held > 0) {
-        g_autofree char *held = g_strdup_printf("%u frame%s", n_held, n_held > 1 ? "s" : "");
-        ec_post_holding(GST_ELEMENT(self), held, latency);
-    }
-    if (changed)
-        gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
-}
-
-/* Seconds, or NAN for no time. */
-static double to_seconds(GstClockTime time)
-{
-    return GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : NAN;
-}
-
-/* The running time, or NAN unless a live stream is playing. */
-static double read_clock(Element *self)
-{
-    GST_OBJECT_LOCK(self);
-    const gboolean is_running = self->is_live && GST_STATE(self) == GST_STATE_PLAYING;
-    GST_OBJECT_UNLOCK(self);
-    return is_running ? to_seconds(gst_element_get_current_running_time(GST_ELEMENT(self))) : NAN;
-}
-
-/* Sets the pace from the work on a frame, which began at `begin` and has just ended. */
-static void keep_pace(Element *self, GstClockTime timestamp, double begin)
-{
-    if (self->segment.format != GST_FORMAT_TIME)
-        return;
-    const double time =
-        to_seconds(gst_segment_to_running_time(&self->segment, GST_FORMAT_TIME, timestamp));
-    GST_OBJECT_LOCK(self);
-    const double due = time + to_seconds(self->upstream_latency);
-    GST_OBJECT_UNLOCK(self);
-    const double end = read_clock(self);
-    if (isnan(due + begin + end))
-        return;
-
-    const gboolean was_stretched = self->pacer.stretch > 0;
-    ec_pacer_observe(&self->pacer, (EcPassage){time, due, begin, end});
-    effcode_layer_set_pace(self->layer, self->pacer.pace);
-    GST_LOG_OBJECT(self, "began %+.1f ms after it was due, took %.1f ms; pace %d",
-                   1e3 * (begin - due), 1e3 * (end - begin), self->pacer.pace);
-    if (self->pacer.stretch > 0 && !was_stretched)
-        GST_ELEMENT_WARNING(self, CORE, CLOCK,
-                            ("This machine cannot keep up with %dx%d at %.3g frames a second, so "
-                             "the delay grows. Ask the source for smaller or fewer frames",
-                             self->input.info.width, self->input.info.height,
-                             1 / self->pacer.period),
-                            (NULL));
-}
-
 /* Frames */
 
 static void report(Element *self, const EffcodeFrame *frame)
@@ -160,7 +89,7 @@ static void report(Element *self, const EffcodeFrame *frame)
     GST_OBJECT_UNLOCK(self);
     if (!is_wanted)
         ec_reporter_clear(&self->reporter);
-    else if (ec_reporter_note(&self->reporter, frame, self->pacer.pace, interval))
+    else if (ec_reporter_note(&self->reporter, frame, self->time.pacer.pace, interval))
         ec_reporter_post(&self->reporter, GST_ELEMENT(self), &self->segment);
 }
 
@@ -173,12 +102,12 @@ static GstFlowReturn deliver(Element *self, const GError *error)
         ec_post_error(GST_ELEMENT(self), error);
         return GST_FLOW_ERROR;
     }
-    announce_latency(self);
+    ec_timekeeper_announce(&self->time, effcode_layer_get_delay(self->layer));
 
     GstFlowReturn flow = GST_FLOW_OK;
     for (EffcodeFrame *frame; (frame = effcode_layer_pull(self->layer)) != NULL;) {
         report(self, frame);
-        const GstFlowReturn result = ec_outlet_push(self->outlet, ec_frame_unwrap(frame));
+        const GstFlowReturn result = ec_outlet_push(self->time.outlet, ec_frame_unwrap(frame));
         flow = MIN(flow, result); /* the worse */
     }
     return flow;
@@ -211,9 +140,9 @@ static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuff
     Element *self = (Element *)parent;
     if (self->layer == NULL) {
         gst_buffer_unref(buffer);
-        return self->outlet != NULL ? GST_FLOW_ERROR : GST_FLOW_NOT_NEGOTIATED;
+        return self->time.outlet != NULL ? GST_FLOW_ERROR : GST_FLOW_NOT_NEGOTIATED;
     }
-    const double begin = read_clock(self);
+    const double begin = ec_timekeeper_read_clock(&self->time);
     const GstClockTime timestamp = GST_BUFFER_PTS(buffer);
     /* GAP marks a picture that only fills time, as videorate's repeats do. */
     update_layer(self, !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP));
@@ -224,7 +153,8 @@ static GstFlowReturn chain(G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuff
     g_autoptr(GError) error = NULL;
     if (effcode_layer_push(self->layer, frame, &error))
         ec_learning_advance(&self->learning);
-    keep_pace(self, timestamp, begin);
+    ec_timekeeper_note_work(&self->time, &self->segment, timestamp, begin);
+    effcode_layer_set_pace(self->layer, self->time.pacer.pace);
     return deliver(self, error);
 }
 
@@ -248,11 +178,9 @@ static void open_layer(Element *self)
 {
     g_autofree EffcodeLayerParams *params = copy_params(self);
     g_autoptr(GError) error = NULL;
-    self->is_live = ec_upstream_is_live(self->sink);
-    self->outlet = ec_outlet_new(self->source, self->is_live);
     params->model = self->model;
     params->live = !ec_upstream_is_a_file(self->sink);
-    params->real_time = self->is_live;
+    params->real_time = self->time.is_live;
     self->layer = effcode_layer_new(params, &error);
     if (self->layer != NULL)
         ec_learning_begin_saving(&self->learning, GST_ELEMENT(self), save_model);
@@ -267,12 +195,13 @@ static gboolean take_caps(Element *self, GstEvent *event)
     gst_event_parse_caps(event, &caps);
     if (!gst_video_info_from_caps(&self->input.info, caps))
         return FALSE;
-    self->pacer =
-        ec_pacer_new(get_frame_rate(self), get_class(self)->info->is_light ? EC_LIGHT_SHARE : 1);
-    if (self->outlet == NULL)
+    const gboolean is_first = self->time.outlet == NULL;
+    ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), &self->input.info,
+                            get_class(self)->info->is_light);
+    if (is_first)
         open_layer(self);
     if (self->layer != NULL)
-        announce_latency(self);
+        ec_timekeeper_announce(&self->time, effcode_layer_get_delay(self->layer));
     return TRUE;
 }
 
@@ -280,8 +209,6 @@ static gboolean start(Element *self)
 {
     GST_OBJECT_LOCK(self);
     g_autofree char *path = g_strdup(self->learning.model);
-    self->upstream_latency = GST_CLOCK_TIME_NONE;
-    self->own_latency = 0;
     GST_OBJECT_UNLOCK(self);
     self->input = (EcVideoInput){.element = GST_ELEMENT(self)};
     gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
@@ -301,7 +228,7 @@ static void stop(Element *self)
     if (self->learning.saver != NULL && self->learning.unsaved)
         effcode_layer_drain(self->layer, NULL);
     ec_learning_end_saving(&self->learning);
-    g_clear_pointer(&self->outlet, ec_outlet_free);
+    ec_timekeeper_stop(&self->time, GST_ELEMENT(self));
     g_clear_pointer(&self->layer, effcode_layer_free);
     ec_reporter_clear(&self->reporter);
 }
@@ -326,7 +253,7 @@ static void make_way(Element *self, GstEvent *event)
     const GstFlowReturn flow = ec_event_ends_the_signal(event, self->sink, &self->segment)
                                    ? drain(self, is_final)
                                    : GST_FLOW_OK;
-    ec_outlet_make_way(self->outlet, event, flow);
+    ec_outlet_make_way(self->time.outlet, event, flow);
     if (type == GST_EVENT_FLUSH_STOP) {
         effcode_layer_flush(self->layer);
         ec_reporter_clear(&self->reporter);
@@ -352,8 +279,8 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query)
 {
     Element *self = (Element *)parent;
-    if (GST_QUERY_IS_SERIALIZED(query) && self->outlet != NULL)
-        ec_outlet_wait(self->outlet);
+    if (GST_QUERY_IS_SERIALIZED(query) && self->time.outlet != NULL)
+        ec_outlet_wait(self->time.outlet);
     const gboolean is_answered = gst_pad_query_default(pad, parent, query);
 
     /* Features describe the whole picture, so cropping cannot be left to the sink. */
@@ -369,12 +296,7 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query)
     Element *self = (Element *)parent;
     if (!gst_pad_query_default(pad, parent, query))
         return FALSE;
-    if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
-        GST_OBJECT_LOCK(self);
-        gst_query_parse_latency(query, NULL, &self->upstream_latency, NULL);
-        ec_query_add_latency(query, self->own_latency);
-        GST_OBJECT_UNLOCK(self);
-    }
+    ec_timekeeper_answer(&self->time, GST_ELEMENT(self), query);
     return TRUE;
 }
 

@@ -4,10 +4,6 @@
 
 #include <effcode/layer.h>
 
-/* The share of a frame's time that a light element asks for. Any other asks for all of it, which is
- * the most that an element can take and still keep up. */
-#define EC_LIGHT_SHARE 0.25
-
 #define EC_PACER_N_STEPS 8
 
 typedef struct {

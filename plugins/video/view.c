@@ -8,11 +8,9 @@
 #include "draw/dashboard.h"
 #include "draw/panels/table.h"
 #include "learning.h"
-#include "upstream.h"
 #include "video/frames.h"
 #include "video/meta.h"
-#include "video/outlet.h"
-#include "video/pacer.h"
+#include "video/timekeeper.h"
 
 #define USUAL_WIDTH 1280
 #define USUAL_HEIGHT 720
@@ -58,13 +56,11 @@ struct _GstFeatureView {
     guint width;
     guint height;
     gboolean is_late;
-    GstClockTime latency;
 
     /* These belong to the streaming thread. */
     EcDashboard *dashboard;
     EcVideoInput input;
-    gboolean is_live;
-    EcOutlet *outlet; /* NULL before caps */
+    EcTimekeeper time;
     Counter counter;
 };
 
@@ -124,21 +120,6 @@ static GstCaps *fixate_caps(G_GNUC_UNUSED GstBaseTransform *base,
     return gst_caps_fixate(choices);
 }
 
-/* Live, the next frame is drawn while the sink waits to show this one. */
-static void prepare_outlet(GstFeatureView *self)
-{
-    const GstVideoInfo *in = &self->input.info;
-    self->is_live = ec_upstream_is_live(GST_BASE_TRANSFORM_SINK_PAD(self));
-    if (self->outlet == NULL)
-        self->outlet = ec_outlet_new(GST_BASE_TRANSFORM_SRC_PAD(self), self->is_live);
-    ec_outlet_wait(self->outlet); /* frames of the old size go before the new caps */
-
-    const EcPacer pacer = ec_pacer_new((double)in->fps_n / in->fps_d, EC_LIGHT_SHARE);
-    GST_OBJECT_LOCK(self);
-    self->latency = self->is_live ? (GstClockTime)(ec_pacer_get_allowance(&pacer) * GST_SECOND) : 0;
-    GST_OBJECT_UNLOCK(self);
-}
-
 static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps, GstVideoInfo *in,
                          G_GNUC_UNUSED GstCaps *out_caps, GstVideoInfo *out)
 {
@@ -151,7 +132,8 @@ static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps,
         (in->fps_n != self->input.info.fps_n || in->fps_d != self->input.info.fps_d))
         self->counter.rate = (double)in->fps_n / in->fps_d;
     self->input.info = *in;
-    prepare_outlet(self);
+    ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), in, TRUE);
+    ec_timekeeper_announce(&self->time, 0);
     return TRUE;
 }
 
@@ -172,7 +154,7 @@ static void count_frame(Counter *self, GstClockTime now, gboolean starts_again)
  * that the same file always gives the same pictures. */
 static double measure_frame_rate(GstFeatureView *self, GstBuffer *buffer)
 {
-    if (self->is_live)
+    if (self->time.is_live)
         count_frame(&self->counter, gst_util_get_timestamp(), FALSE);
     else if (self->input.info.fps_n == 0)
         count_frame(&self->counter, GST_BUFFER_PTS(buffer), GST_BUFFER_IS_DISCONT(buffer));
@@ -192,7 +174,7 @@ static GstFlowReturn transform_frame(GstVideoFilter *filter, GstVideoFrame *in, 
     };
     GST_OBJECT_LOCK(self);
     const EcPanel *view = self->view > 0 ? ec_panels[self->view - 1] : NULL;
-    circumstances.is_late = self->is_late;
+    circumstances.is_late = self->is_late || self->time.pacer.pace != EFFCODE_PACE_EASY;
     GST_OBJECT_UNLOCK(self);
 
     ec_dashboard_set_view(self->dashboard, view);
@@ -217,19 +199,24 @@ static gboolean transform_meta(GstBaseTransform *base, GstBuffer *out, GstMeta *
                ->transform_meta(base, out, meta, in);
 }
 
+/* Live, the next frame is drawn while the sink waits to show this one. */
 static GstFlowReturn generate_output(GstBaseTransform *base, GstBuffer **buffer)
 {
+    EcTimekeeper *time = &GST_FEATURE_VIEW(base)->time;
+    const double begin = ec_timekeeper_read_clock(time);
     const GstFlowReturn flow =
         GST_BASE_TRANSFORM_CLASS(gst_feature_view_parent_class)->generate_output(base, buffer);
-    return flow == GST_FLOW_OK && *buffer != NULL
-               ? ec_outlet_push(GST_FEATURE_VIEW(base)->outlet, g_steal_pointer(buffer))
-               : flow;
+    if (flow != GST_FLOW_OK || *buffer == NULL)
+        return flow;
+    ec_timekeeper_note_work(time, &base->segment, GST_BUFFER_PTS(*buffer), begin);
+    ec_timekeeper_announce(time, 0);
+    return ec_outlet_push(time->outlet, g_steal_pointer(buffer));
 }
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event)
 {
-    if (GST_EVENT_IS_SERIALIZED(event) && GST_FEATURE_VIEW(base)->outlet != NULL)
-        ec_outlet_make_way(GST_FEATURE_VIEW(base)->outlet, event, GST_FLOW_OK);
+    if (GST_EVENT_IS_SERIALIZED(event) && GST_FEATURE_VIEW(base)->time.outlet != NULL)
+        ec_outlet_make_way(GST_FEATURE_VIEW(base)->time.outlet, event, GST_FLOW_OK);
     return GST_BASE_TRANSFORM_CLASS(gst_feature_view_parent_class)->sink_event(base, event);
 }
 
@@ -237,10 +224,8 @@ static gboolean answer_query(GstBaseTransform *base, GstPadDirection direction, 
 {
     if (!GST_BASE_TRANSFORM_CLASS(gst_feature_view_parent_class)->query(base, direction, query))
         return FALSE;
-    GST_OBJECT_LOCK(base);
-    if (direction == GST_PAD_SRC && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
-        ec_query_add_latency(query, GST_FEATURE_VIEW(base)->latency);
-    GST_OBJECT_UNLOCK(base);
+    if (direction == GST_PAD_SRC)
+        ec_timekeeper_answer(&GST_FEATURE_VIEW(base)->time, GST_ELEMENT(base), query);
     return TRUE;
 }
 
@@ -270,7 +255,7 @@ static gboolean start(GstBaseTransform *base)
 
 static gboolean stop(GstBaseTransform *base)
 {
-    g_clear_pointer(&GST_FEATURE_VIEW(base)->outlet, ec_outlet_free);
+    ec_timekeeper_stop(&GST_FEATURE_VIEW(base)->time, GST_ELEMENT(base));
     g_clear_pointer(&GST_FEATURE_VIEW(base)->dashboard, ec_dashboard_free);
     return TRUE;
 }
