@@ -111,7 +111,8 @@ static void design_taps(Tap *taps, gsize n_pixels, gsize n_samples, EcExtent ext
         const double place = CLAMP(centre, 0, (double)n_samples - 1);
         const guint first = (guint)place;
         const double share = (place - first - 0.5) * steepness + 0.5;
-        taps[i] = (Tap){first, MIN(first + 1, n_samples - 1), (guint)(256 * CLAMP(share, 0, 1))};
+        taps[i] =
+            (Tap){first, MIN(first + 1, n_samples - 1), (guint)(256 * CLAMP(share, 0, 1) + 0.25)};
     }
 }
 

@@ -4,10 +4,17 @@ font_environment = {
   ),
 }
 
-foreach name : ['pieces', 'separation-report']
+draw_tests = ['pieces', 'separation-report']
+draw_tests += ['dashboard', 'widgets']
+
+foreach name : draw_tests
   test(
     'draw/' + name,
-    executable('test-draw-' + name, 'test-' + name + '.c', dependencies: draw_dep),
+    executable(
+      'test-draw-' + name,
+      'test-' + name + '.c',
+      dependencies: [effcode_internal_dep, support_dep, draw_dep],
+    ),
     env: font_environment,
     protocol: 'tap',
     suite: 'draw',

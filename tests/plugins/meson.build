@@ -7,6 +7,7 @@ plugin_environment = {
 
 plugin_tests = ['elements', 'pipelines', 'streams']
 plugin_tests += ['feature-sink', 'layers', 'live-video']
+plugin_tests += 'view'
 if get_option('b_sanitize') == 'none' # gst-launch cannot load a plugin that has a sanitizer
   plugin_tests += ['scripts', 'video-scripts']
 endif
@@ -33,7 +34,7 @@ foreach name : plugin_tests
     'plugins/' + name,
     program,
     depends: plugin,
-    env: plugin_environment,
+    env: font_environment + plugin_environment,
     protocol: 'tap',
     suite: 'plugins',
     timeout: 120,

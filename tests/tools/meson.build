@@ -3,7 +3,7 @@ sandbox_dep = declare_dependency(
   dependencies: [dependency('gio-2.0'), math_dep],
 )
 
-foreach name : ['devices', 'input', 'output', 'safety', 'separate']
+foreach name : ['devices', 'input', 'output', 'safety', 'separate', 'show']
   test(
     'tools/' + name,
     executable('test-tools-' + name, 'test-' + name + '.c', dependencies: sandbox_dep),
