@@ -3,6 +3,7 @@
 static const EffcodeLayerKind *const kinds[] = {
     &ec_video_whitener_kind,
     &ec_sparse_coder_kind,
+    &ec_denoiser_kind,
     NULL,
 };
 

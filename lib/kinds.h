@@ -5,3 +5,4 @@
 
 extern const EffcodeLayerKind ec_video_whitener_kind;
 extern const EffcodeLayerKind ec_sparse_coder_kind;
+extern const EffcodeLayerKind ec_denoiser_kind;

@@ -25,6 +25,7 @@ subdir('audio')
 subdir('video')
 subdir('vision')
 subdir('sparse')
+subdir('denoise')
 lib_sources += files('kinds.c')
 
 lib_internal = static_library(

@@ -9,6 +9,7 @@ kernel_sources += files('descent.c', 'fixed.c')
 kernel_sources += files('noise.c', 'tally.c')
 kernel_sources += files('pixels.c', 'retina.c')
 kernel_sources += files('bins.c', 'rows.c', 'spline.c', 'variance.c')
+kernel_sources += files('motion.c', 'shrinkage.c')
 
 kernel_levels = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'

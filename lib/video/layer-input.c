@@ -16,7 +16,8 @@ static const EffcodeFeature *find_input(const EffcodeLayerParams *params, const 
         return effcode_frame_find(frame, get_wanted_name(params));
     for (guint i = frame->features->len; reads != NULL && i-- > 0;) {
         const EffcodeFeature *feature = frame->features->pdata[i];
-        if (g_strv_contains(reads, feature->name) || g_strv_contains(reads, "*"))
+        if (g_strv_contains(reads, feature->name) ||
+            (g_strv_contains(reads, "*") && !g_str_equal(feature->name, EFFCODE_NOISE)))
             return feature;
     }
     return NULL;

@@ -9,6 +9,7 @@
 static const EcLayerElementInfo layers[] = {
     {"videowhiten", "whiten", .title = "Video whitener", .is_light = TRUE},
     {"sparsecode", "sparse", .title = "Sparse coder"},
+    {"sparsedenoise", "denoise", .title = "Video denoiser"},
 };
 
 gboolean ec_register_video_elements(GstPlugin *plugin)

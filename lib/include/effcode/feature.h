@@ -14,6 +14,9 @@ G_BEGIN_DECLS
 /* The picture as it was before a filter changed it. */
 #define EFFCODE_LUMA "luma"
 
+/* How much noise a filter took out. It is a report, and no layer reads it unless told to. */
+#define EFFCODE_NOISE "noise"
+
 /* As a time or a duration. */
 #define EFFCODE_UNKNOWN_TIME (-1)
 
