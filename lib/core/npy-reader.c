@@ -17,9 +17,12 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 /* A fault also maps the neighbours of its page, as far as this. */
 #define FAULT_REACH ((gsize)2 << 20)
 /* In Fortran order each entry is spread over the whole file, so entries are read ahead: enough to
- * fill a page of each run, within this many bytes. */
-#define RUN_AHEAD 1024
+ * make each run worth its page faults, within this many bytes. */
+#define RUN_AHEAD 16384
 #define MOST_AHEAD ((gsize)32 << 20)
+
+/* So many runs fill a cache line of each entry. */
+#define RUNS_TOGETHER 16
 
 typedef struct {
     GBytes *bytes;
@@ -249,10 +252,15 @@ static Block convert(const EffcodeNpy *self, gsize first, gsize count, gsize val
         let_go(&self->content, get_offset(self, first * n), get_offset(self, (first + count) * n));
         return block;
     }
-    for (gsize i = 0, kept = 0; i < n; i++) {
-        const gsize start = i * self->header.shape.sizes[0] + first;
-        const gsize end = get_offset(self, start + count);
-        convert_run(self, start, count, &block, to_c_order(&self->header.shape, i), n);
+    const gsize n_entries = self->header.shape.sizes[0];
+    for (gsize group = 0, kept = 0; group < n; group += RUNS_TOGETHER) {
+        const gsize last = MIN(group + RUNS_TOGETHER, n) - 1;
+        for (gsize done = 0; done < count; done += CHUNK) {
+            for (gsize i = group; i <= last; i++)
+                convert_run(self, i * n_entries + first + done, MIN(CHUNK, count - done), &block,
+                            done * n + to_c_order(&self->header.shape, i), n);
+        }
+        const gsize end = get_offset(self, last * n_entries + first + count);
         if (end - kept >= FAULT_REACH) {
             let_go(&self->content, kept, end);
             kept = end;

@@ -56,8 +56,11 @@ EffcodeNpyWriter *effcode_npy_writer_new(const char *path, EffcodeNpyType type, 
     self->shape.rank = entry.rank + 1;
     memcpy(self->shape.sizes + 1, entry.sizes, entry.rank * sizeof *entry.sizes);
     self->n_entry_bytes = ec_shape_count(entry) * ec_npy_type_size(type);
-    self->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    const gboolean is_open = self->fd >= 0 ? set_count(self, 0, error) : fail(self, error);
+    /* ext4 sends a file that was truncated to the disk as it is closed, even if it was empty. */
+    self->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const gboolean is_empty =
+        self->fd >= 0 && (lseek(self->fd, 0, SEEK_END) == 0 || ftruncate(self->fd, 0) == 0);
+    const gboolean is_open = is_empty ? set_count(self, 0, error) : fail(self, error);
     return is_open ? g_steal_pointer(&self) : NULL;
 }
 

@@ -1,1 +1,2 @@
 lib_tests += ['core/model-file', 'core/workers']
+lib_tests += ['core/npy']

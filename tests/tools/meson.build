@@ -1,9 +1,12 @@
+sandbox_deps = [dependency('gio-2.0'), effcode_dep]
 sandbox_dep = declare_dependency(
-  link_with: static_library('sandbox', 'sandbox.c', dependencies: [dependency('gio-2.0'), math_dep]),
-  dependencies: [dependency('gio-2.0'), math_dep],
+  link_with: static_library('sandbox', 'arrays.c', 'sandbox.c', dependencies: sandbox_deps),
+  dependencies: sandbox_deps,
 )
 
-foreach name : ['devices', 'input', 'output', 'safety', 'separate', 'show']
+names = ['devices', 'input', 'output', 'safety', 'separate', 'show']
+names += ['filter', 'layers']
+foreach name : names
   test(
     'tools/' + name,
     executable('test-tools-' + name, 'test-' + name + '.c', dependencies: sandbox_dep),

@@ -348,9 +348,13 @@ gboolean container_read(Container *self, AVPacket *packet)
     }
     for (guint n_failures = 0; n_failures < MAX_FAILURES && self->read_failure == 0;) {
         av_packet_unref(packet);
+        const gint64 place = avio_tell(self->io);
         const int result = av_read_frame(self->format, packet);
-        if (result == AVERROR_EOF)
+        if (result == AVERROR_EOF) {
+            /* That demuxer drops half a frame without a word. */
+            self->lacks_end |= is_format(self, "yuv4mpegpipe") && avio_tell(self->io) > place;
             return FALSE;
+        }
         if (result < 0)
             n_failures++;
         else if (self->reads_all || packet->stream_index == self->stream->index)

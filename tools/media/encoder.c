@@ -113,9 +113,8 @@ static int open_muxer(Encoder *self, FileType type, const AVDictionary *tags)
     stream->time_base = self->codec->time_base;
     result = avcodec_parameters_from_context(stream->codecpar, self->codec);
 
-    g_autofree char *url = g_strconcat("file:", self->output->draft, NULL);
     if (result >= 0)
-        result = avio_open(&self->format->pb, url, AVIO_FLAG_WRITE);
+        result = media_open_draft(&self->format->pb, self->output->draft);
     return result < 0 ? result : avformat_write_header(self->format, NULL);
 }
 

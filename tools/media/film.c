@@ -19,11 +19,8 @@ struct Film {
 
     gsize n_frames;
     gsize n_damaged;
-    /* These are in the stream's time base. */
+    Clock clock;
     gint64 first_stamp;
-    gint64 last_stamp;
-    gint64 last_length;
-    gint64 shift; /* added since the file's clock was set back */
 };
 
 Film *film_new(Container *container, FilmOptions options)
@@ -95,38 +92,30 @@ static gboolean finish(const Film *self, GError **error)
         return FALSE;
     }
     const double tick = av_q2d(container->stream->time_base);
-    const double span = (double)(self->last_stamp - self->first_stamp) * tick;
-    const double period = fmax((double)self->last_length * tick, span / (double)self->n_frames);
+    const double span = (double)(self->clock.last - self->first_stamp) * tick;
+    const double period =
+        fmax((double)self->clock.last_length * tick, span / (double)self->n_frames);
     if (container->promised && !container_has_stills(container) &&
         self->n_frames != (gsize)container->stream->nb_frames &&
         span + (1 + UNSHOWN_FRAMES) * period < container->duration)
         console_warn("'%s' is truncated: only %.2f s of %.2f s could be decoded", container->name,
                      span + period, container->duration);
-    else if (self->n_damaged > 0 || container->lacks_end)
+    else if (container->lacks_end)
+        console_warn("'%s' is truncated: %zu frame(s) could be decoded", container->name,
+                     self->n_frames);
+    else if (self->n_damaged > 0)
         console_warn("'%s' is damaged: some of its picture is missing or patched", container->name);
     return TRUE;
 }
 
-/* Sets `pts`. A frame without a time, or with one that goes back, follows the frame before. */
 static void stamp(Film *self, AVFrame *frame)
 {
-    const gint64 stated = frame->best_effort_timestamp;
-    const gint64 expected = self->last_stamp + self->last_length;
-    frame->pts = stated != AV_NOPTS_VALUE ? av_sat_add64(stated, self->shift) : expected;
-    if (self->n_frames == 0) {
-        self->first_stamp = frame->pts;
-    } else if (frame->pts <= self->last_stamp) {
-        /* One stamp that is out of place must not move all the rest away from the sound. */
-        const gboolean is_new_clock = frame->pts < self->last_stamp - 16 * self->last_length;
-        self->shift += is_new_clock ? expected - frame->pts : 0;
-        frame->pts = is_new_clock ? expected : self->last_stamp + 1;
-    }
     const AVRational rate = container_get_rate(self->container);
     if (frame->pkt_duration <= 0 && rate.num > 0)
         frame->pkt_duration = av_rescale_q(1, av_inv_q(rate), self->container->stream->time_base);
-    self->last_stamp = frame->pts;
-    self->last_length = MAX(frame->pkt_duration, 1);
-    self->n_frames++;
+    frame->pts = clock_advance(&self->clock, frame->best_effort_timestamp, frame->pkt_duration);
+    if (self->n_frames++ == 0)
+        self->first_stamp = frame->pts;
 }
 
 static Turn find_turn(const Film *self, const AVFrame *frame)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <libavcodec/avcodec.h>
+#include <libavformat/avio.h>
 
 /* How samples are stored, from the coarsest to the finest. */
 typedef enum {
@@ -27,6 +28,19 @@ const char *sample_format_name(guint format);
 
 /* Sets the error "cannot `verb` '`name`': ..." from an FFmpeg error code, and returns FALSE. */
 gboolean media_fail(const char *verb, const char *name, int code, GError **error);
+
+/* Makes the timestamps of one stream rise. It starts as zeros, and keeps to their time base. */
+typedef struct {
+    gint64 last;
+    gint64 last_length; /* 0 until there has been a stamp */
+    gint64 shift;       /* added since the file's clock was set back */
+} Clock;
+
+/* The stamp for what comes next. What has none, or one that goes back, follows what came before. */
+gint64 clock_advance(Clock *self, gint64 stated, gint64 length);
+
+/* Opens an empty file for a muxer. Returns 0 or an FFmpeg error. */
+int media_open_draft(AVIOContext **io, const char *path);
 
 static inline void media_frame_free(AVFrame *frame)
 {

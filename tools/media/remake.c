@@ -20,6 +20,7 @@
 typedef struct {
     AVStream *to; /* NULL if it is left out */
     AVRational time_base;
+    Clock clock; /* of sound */
 } Route;
 
 struct Remake {
@@ -77,8 +78,9 @@ static gboolean leave_out(const Remake *self, const Container *from, const AVStr
                               "'%s' cannot hold the %s sound of '%s'; use the input's "
                               "extension, or .mkv",
                               self->output->name, avcodec_get_name(codec->codec_id), from->name);
-    /* The muxer makes a timecode track anew, from the tag. */
-    if (codec->codec_tag != MKTAG('t', 'm', 'c', 'd'))
+    /* The muxer makes the tracks of a timecode and of chapters anew. */
+    if (codec->codec_tag != MKTAG('t', 'm', 'c', 'd') &&
+        !(codec->codec_id == AV_CODEC_ID_BIN_DATA && from->format->nb_chapters > 0))
         console_warn("stream %d of '%s' (%s, %s) is left out of '%s'", stream->index, from->name,
                      is_sound ? "sound" : av_get_media_type_string(MAX(codec->codec_type, 0)),
                      avcodec_get_name(codec->codec_id), self->output->name);
@@ -108,7 +110,7 @@ static gboolean add_streams(Remake *self, const Container *from, GError **error)
             continue;
         }
         AVStream *to = avformat_new_stream(self->format, NULL);
-        self->routes[i] = (Route){to, stream->time_base};
+        self->routes[i] = (Route){to, .time_base = stream->time_base};
         to->time_base = stream->time_base;
         to->disposition = stream->disposition;
         container_copy_tags(&to->metadata, stream->metadata);
@@ -281,10 +283,9 @@ static int write_header(Remake *self)
     if (av_dict_get(format->metadata, "com.", NULL, AV_DICT_IGNORE_SUFFIX) != NULL)
         av_opt_set(format, "movflags", "+use_metadata_tags", AV_OPT_SEARCH_CHILDREN);
 
-    g_autofree char *url = g_strconcat("file:", self->output->draft, NULL);
     int result = avcodec_parameters_from_context(video->codecpar, self->codec);
     if (result >= 0)
-        result = avio_open(&format->pb, url, AVIO_FLAG_WRITE);
+        result = media_open_draft(&format->pb, self->output->draft);
     return result < 0 ? result : avformat_write_header(format, NULL);
 }
 
@@ -301,14 +302,29 @@ static int write_packet(Remake *self, AVPacket *packet, Route route)
     return av_interleaved_write_frame(self->format, packet);
 }
 
+static void stamp_sound(const Remake *self, Route *route, AVPacket *packet)
+{
+    packet->pts = packet->dts = clock_advance(&route->clock, packet->pts, packet->duration);
+    /* Before FFmpeg 6, Matroska's reader takes Opus's delay off the times, and its writer does not
+     * put it back. */
+    const AVCodecParameters *sound = route->to->codecpar;
+    if (LIBAVFORMAT_VERSION_MAJOR < 60 && sound->codec_id == AV_CODEC_ID_OPUS &&
+        muxer_is(self->wish.muxer, "matroska,webm"))
+        packet->pts = packet->dts += av_rescale_q(
+            sound->initial_padding, (AVRational){1, sound->sample_rate}, route->time_base);
+}
+
 static int copy_others(Remake *self, GQueue *others)
 {
     int result = 0;
     while (result >= 0 && others->length > 0) {
         g_autoptr(AVPacket) packet = g_queue_pop_head(others);
         const guint index = packet->stream_index;
-        if (index < self->n_routes && self->routes[index].to != NULL)
-            result = write_packet(self, packet, self->routes[index]);
+        if (index >= self->n_routes || self->routes[index].to == NULL)
+            continue;
+        if (self->routes[index].to->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
+            stamp_sound(self, &self->routes[index], packet);
+        result = write_packet(self, packet, self->routes[index]);
     }
     return result;
 }
@@ -319,7 +335,8 @@ static int encode(Remake *self, const AVFrame *frame)
     int result = avcodec_send_frame(self->codec, frame);
     while (result >= 0 && (result = avcodec_receive_packet(self->codec, self->packet)) >= 0) {
         self->packet->duration = self->last_length; /* muxers heed it only for the last frame */
-        result = write_packet(self, self->packet, (Route){self->video->to, self->codec->time_base});
+        result = write_packet(self, self->packet,
+                              (Route){self->video->to, .time_base = self->codec->time_base});
     }
     return result == AVERROR(EAGAIN) || result == AVERROR_EOF ? 0 : result;
 }
