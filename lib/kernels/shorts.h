@@ -12,6 +12,8 @@
 
 typedef gint16 Shorts __attribute__((vector_size(sizeof(Vec))));
 typedef gint16 HalfShorts __attribute__((vector_size(sizeof(Vec) / 2)));
+typedef guint16 WrappingShorts __attribute__((vector_size(sizeof(Vec))));
+typedef guint8 ShortBytes __attribute__((vector_size(sizeof(Vec) / 2)));
 typedef gint32 WideShorts __attribute__((vector_size(2 * sizeof(Vec))));
 
 #if defined(__AVX512F__)
@@ -144,6 +146,16 @@ VEC_INLINE VecInt shorts_dot_pairs(Shorts a, Shorts b)
            __builtin_shufflevector(products, products, VEC_PAIRS(VEC_ODDS, 0));
 #endif
 }
+
+#if defined(__AVX2__)
+#define SHORTS_HAVE_BYTE_PRODUCTS
+
+/* The same for bytes, of which those of `a` are unsigned. It saturates. */
+VEC_INLINE Shorts shorts_dot_byte_pairs(Shorts a, Shorts b)
+{
+    return (Shorts)SHORTS_X86(maddubs_epi16, a, b);
+}
+#endif
 
 /* The first lane that holds the largest, of values that are not negative. */
 VEC_INLINE guint shorts_find_largest(Shorts v)

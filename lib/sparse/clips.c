@@ -16,7 +16,7 @@
 #define TAKES 8                /* that fill the memory */
 #define LEAST_TAKE_SECONDS 0.5 /* from the start of one take to the next, without a break */
 #define USUAL_TAKE_SECONDS 1.0
-#define TRIES 2            /* places, of which a clip gets that with the most contrast */
+#define TRIES 4            /* places, of which a clip gets that with the most contrast */
 #define BLANK_POWER 1e-4   /* where whitened video has 1 */
 #define FROZEN_CHANGE 1e-7 /* the share of a frame's power that the one before does not explain */
 #define TILTED 0.7         /* the share of views that are at any angle, not at a right one */
@@ -296,7 +296,7 @@ void ec_clips_view(const EcClips *self, EffcodeMatrix patches, double drift, gui
     const double turns = drift > 0 ? g_rand_double_range(rand, 0, 4) : 0;
     const double angle = G_PI_2 * (g_rand_double(rand) < TILTED ? turns : floor(turns));
     const float mirror = drift > 0 && g_rand_boolean(rand) ? -1 : 1;
-    const double speed = g_rand_double_range(rand, 0, 2 * drift);
+    const double speed = 3 * drift * pow(g_rand_double(rand), 2); /* mostly slow */
     const double heading = g_rand_double_range(rand, 0, 2 * G_PI);
     const gint32 start[2] = {g_rand_int_range(rand, 0, 2 * LEEWAY),
                              g_rand_int_range(rand, 0, 2 * LEEWAY)};

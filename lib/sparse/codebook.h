@@ -9,45 +9,34 @@
 #include "kernels/descent.h"
 #include "kernels/fixed.h"
 
-/* The ages at which codes are open to revision. All zero for atoms of one frame. */
 typedef struct {
-    guint n_frames;
-    guint first_age;
-    guint last_age;
-} EcWindow;
-
-/* The window that gives the best codes with a delay of that many frames. */
-EcWindow ec_window_choose(guint n_frames, guint delay);
-
-/* The delay past which codes get little better. */
-guint ec_window_best_delay(guint n_frames);
-
-static inline guint ec_window_count_open(EcWindow window)
-{
-    return window.last_age - window.first_age + 1;
-}
-
-/* Bytes in the Gram table. */
-gsize ec_window_measure_table(EcWindow window, gsize n_atoms);
-
-typedef struct {
-    EcWindow window;
     gsize n_atoms;
     gsize n_pixels; /* in a slice */
-    gsize width;    /* the atoms, padded to whole vectors */
-    gsize depth;    /* the pixels, padded to EC_FIXED_STEP */
+    guint n_frames; /* 1 for plain vectors */
+    guint n_open;   /* ages at which a code is open to revision; 1 for plain vectors */
+} EcCodebookSize;
 
-    gint16 *slices; /* [n_atoms, n_frames, depth], times EC_FIXED_LENGTH */
-    gint16 *panels; /* the same for EcFixedKernels.correlate, frame by frame */
-    /* Code i is that of atom i % width, at the age first_age + i / width. `rows` goes on through
-     * the closed ages that overlap the first, but their rows end after that age. */
+typedef struct {
+    EcCodebookSize size;
+    gsize width; /* the atoms, padded to whole panels */
+    gsize depth; /* the pixels, padded to EC_FIXED_STEP */
+
+    gint16 *slices; /* [width, n_frames, depth], times EC_FIXED_LENGTH */
+    /* Code i is that of atom i % width at the age i / width. `rows` goes on through the closed ages
+     * below n_frames, but those rows end after the age 0. */
     EcGram gram;
-    EffcodeMatrix products; /* [2 width, width], for filling */
-    float foresight; /* the weight of frames to come, in which the signal is taken to be zero */
+
+    /* Private. */
+    gint16 *panels;             /* [n_frames, width, pixels], for EcFixedKernels.correlate */
+    gint8 *rough_panels;        /* the same, for correlate_roughly */
+    EcRoughScale *rough_scales; /* of each of its panels */
 } EcCodebook;
 
+/* Bytes in the Gram table. */
+gsize ec_codebook_measure_table(EcCodebookSize size);
+
 /* It is to be filled before use. */
-EcCodebook *ec_codebook_new(gsize n_atoms, gsize n_pixels, EcWindow window);
+EcCodebook *ec_codebook_new(EcCodebookSize size);
 void ec_codebook_free(EcCodebook *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcCodebook, ec_codebook_free)
@@ -60,15 +49,33 @@ float ec_codebook_find_twin(const EcCodebook *self, gsize atom, gsize *twin);
 
 static inline const gint16 *ec_codebook_get_slice(const EcCodebook *self, gsize atom, guint frame)
 {
-    return self->slices + (atom * self->window.n_frames + frame) * self->depth;
+    return self->slices + (atom * self->size.n_frames + frame) * self->depth;
 }
 
-/* Adds the correlations with slice `frame` of every atom to the sums of each row, [width]. */
-void ec_codebook_correlate(const EcCodebook *self, guint frame, const EcFixedRow *rows,
-                           gsize n_rows);
+/* Signals that share each pass over the atoms. With their sums they fit the second-level cache. */
+#define EC_SPAN 48
 
-/* A row for that, from what EcFixedKernels.quantise gave. */
-static inline EcFixedRow ec_fixed_row(const gint16 *values, float length, float *sums)
-{
-    return (EcFixedRow){values, length / (EC_FIXED_LENGTH * EC_FIXED_LENGTH), sums};
-}
+typedef struct {
+    EffcodeMatrix sums; /* [EC_SPAN, width] */
+
+    /* Private. */
+    EcFixedRow exact[EC_SPAN];
+    EcFixedRow rough[EC_SPAN];
+    gsize n_exact;
+    gsize n_rough;
+    guint8 *bytes; /* [EC_SPAN, depth] */
+} EcSpan;
+
+/* For any codebook of the size of `like`. It is empty. */
+EcSpan ec_span_new(const EcCodebook *like);
+void ec_span_clear(EcSpan *self);
+
+void ec_span_empty(EcSpan *self);
+
+/* Adds a signal for that row of the sums, as EcFixedKernels.quantise gave it. It must last. Its
+ * correlations may be wrong by about `error`, which lets them be found faster. */
+void ec_span_add(EcSpan *self, const EcCodebook *codebook, gsize row, const gint16 *values,
+                 float length, float error);
+
+/* Adds each signal's correlations with slice `frame` of every atom to its sums. */
+void ec_span_correlate(const EcSpan *self, const EcCodebook *codebook, guint frame);

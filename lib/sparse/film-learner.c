@@ -13,6 +13,7 @@
 #define FILM_STEPS 200
 #define FILM_LIKENESS 0.8
 #define FILM_RATE 0.5 /* neighbours in time have like codes, and so push an atom the same way */
+#define MOST_GAIN 1.5
 #define MOST_DEVIATION 1.5 /* so that no one film outweighs the rest */
 
 struct EcFilmLearner {
@@ -49,7 +50,8 @@ EcFilmLearner *ec_film_learner_new(EffcodeMatrix atoms, guint n_frames, guint32 
     self->length = ec_choose_clip_length(n_frames);
     self->period = self->length + n_frames - 1;
     self->n_films = PATCHES_IN_A_STEP / self->length;
-    self->codebook = ec_codebook_new(atoms.rows, n_pixels, ec_window_choose(n_frames, G_MAXUINT));
+    self->codebook = ec_codebook_new(
+        (EcCodebookSize){atoms.rows, n_pixels, n_frames, ec_choose_open_frames(n_frames)});
     self->coder = ec_coder_new(self->codebook, self->n_films, workers);
 
     const gsize n_rows = (gsize)self->n_films * self->period;
@@ -81,7 +83,7 @@ EffcodeMatrix ec_film_learner_get_atoms(const EcFilmLearner *self)
 static void view_film(gpointer job, gsize film, G_GNUC_UNUSED guint worker)
 {
     const EcFilmLearner *self = job;
-    const gsize n_pixels = self->codebook->n_pixels;
+    const gsize n_pixels = self->codebook->size.n_pixels;
     const EffcodeMatrix patches = {self->patches + film * n_pixels, self->length, n_pixels,
                                    self->n_films * n_pixels};
     ec_clips_view(self->lesson->clips, patches, self->lesson->drift, self->seed + film);
@@ -89,10 +91,10 @@ static void view_film(gpointer job, gsize film, G_GNUC_UNUSED guint worker)
     double power = 0;
     for (guint t = 0; t < self->length; t++)
         power += ec_signal_kernels()->measure(effcode_matrix_row(patches, t), n_pixels).mean_square;
-    const double gain = fmin(1, MOST_DEVIATION / sqrt(power / self->length));
+    const double gain = fmin(MOST_GAIN, MOST_DEVIATION / sqrt(power / self->length));
     for (guint t = 0; t < self->length; t++) {
         const double from_the_end = MIN(t + 1, self->length - t);
-        const double fade = sin(G_PI_2 * fmin(from_the_end / self->codebook->window.n_frames, 1));
+        const double fade = sin(G_PI_2 * fmin(from_the_end / self->codebook->size.n_frames, 1));
         float *patch = effcode_matrix_row(patches, t);
         ec_signal_kernels()->mix(patch, &(EcMixTerm){patch, (float)(gain * fade)}, 1, n_pixels);
     }
@@ -104,16 +106,15 @@ static void code_films(EcFilmLearner *self)
     const EcEffort effort = {EFFCODE_SOLVER_FAST, (float)self->lesson->lambda, FILM_TOLERANCE,
                              FILM_RELAXATION, FILM_STEPS};
     const EffcodeMatrix residuals =
-        effcode_matrix_columns(self->batch.residuals, 0, codebook->n_pixels);
-    EffcodeFeature frame = {.layout =
-                                effcode_layout_of_pixels(1, self->n_films, codebook->n_pixels)};
+        effcode_matrix_columns(self->batch.residuals, 0, codebook->size.n_pixels);
+    EffcodeFeature frame = {
+        .layout = effcode_layout_of_pixels(1, self->n_films, codebook->size.n_pixels)};
     for (guint n_pushed = 0, t = 0; t < self->length; t++) {
-        for (; n_pushed < MIN(t + codebook->window.last_age + 1, self->length); n_pushed++) {
+        for (; n_pushed < MIN(t + codebook->size.n_open, self->length); n_pushed++) {
             frame.data = self->patches + n_pushed * effcode_layout_count(frame.layout);
             ec_coder_push(self->coder, codebook, &effort, &frame, 1);
         }
-        ec_coder_pull(self->coder, codebook, &effort,
-                      ec_every_nth_row(self->batch.codes, t, self->period),
+        ec_coder_pull(self->coder, codebook, ec_every_nth_row(self->batch.codes, t, self->period),
                       ec_every_nth_row(residuals, t, self->period));
     }
     ec_coder_reset(self->coder);

@@ -13,7 +13,7 @@
 #define MOST_TABLE_BYTES ((gsize)1 << 28)
 #define MOST_FRAME_BYTES ((gsize)1 << 32)
 
-#define TOLERANCE 0.2
+#define TOLERANCE 0.25
 #define LATE_TOLERANCE 0.6
 #define RELAXATION 1.4F
 #define LATE_STEPS 24
@@ -67,16 +67,14 @@ static EcEffort choose_effort(const Sparse *self)
 static void finish_oldest(Sparse *self)
 {
     EffcodeLayer *layer = &self->layer;
-    const EcEffort effort = choose_effort(self);
     EffcodeFrame *frame =
         g_queue_peek_nth(&layer->held, layer->held.length - ec_coder_count_pending(self->coder));
     EffcodeFeature *codes = ec_layer_new_feature(layer, EFFCODE_CODES, self->layout);
     const EffcodeMatrix list = effcode_feature_as_list(codes);
-    const EcTally tally =
-        ec_coder_pull(self->coder, self->codebook, &effort, list, (EffcodeMatrix){0});
+    const EcTally tally = ec_coder_pull(self->coder, self->codebook, list, (EffcodeMatrix){0});
     ec_layer_attach(layer, frame, codes,
                     ec_make_sparse_notes(tally, list.rows * list.columns,
-                                         list.rows * self->codebook->n_pixels,
+                                         list.rows * self->codebook->size.n_pixels,
                                          ec_get_sparse_params(layer)->lambda));
 }
 
@@ -107,8 +105,7 @@ static void prepare_to_learn(Sparse *self)
     });
     self->learner = ec_film_learner_new(self->atoms, params->patch_frames, params->layer.seed + 1,
                                         is_batch ? self->layer.workers : NULL);
-    self->next_codebook =
-        ec_codebook_new(params->n_atoms, self->codebook->n_pixels, self->codebook->window);
+    self->next_codebook = ec_codebook_new(self->codebook->size);
     self->lesson.clips = self->clips;
     self->lesson.drift = params->drift;
 }
@@ -229,10 +226,11 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
     if (model != NULL && !load_atoms(self, model, error))
         return FALSE;
     layer->delay =
-        ec_layer_choose_delay(layer, LIVE_MS, ec_window_best_delay(params->patch_frames));
-    const EcWindow window = ec_window_choose(params->patch_frames, layer->delay);
+        ec_layer_choose_delay(layer, LIVE_MS, ec_choose_open_frames(params->patch_frames) - 1);
+    const gsize n_pixels = (gsize)params->patch_size * params->patch_size;
+    const EcCodebookSize size = {params->n_atoms, n_pixels, params->patch_frames, layer->delay + 1};
     if (ec_shape_count(get_shape(params)) > (gsize)params->n_atoms * EFFCODE_MAX_ATOM_SIZE ||
-        ec_window_measure_table(window, params->n_atoms) > MOST_TABLE_BYTES) {
+        ec_codebook_measure_table(size) > MOST_TABLE_BYTES) {
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
                     "%u atoms of %ux%ux%u are past the limits: %d pixels in an atom, and %zu MiB "
                     "for the table of their products",
@@ -240,11 +238,10 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
                     EFFCODE_MAX_ATOM_SIZE, MOST_TABLE_BYTES >> 20);
         return FALSE;
     }
-    const gsize n_pixels = (gsize)params->patch_size * params->patch_size;
     if (model == NULL)
         self->atoms = ec_make_first_atoms(params, params->patch_frames * n_pixels);
     self->lesson.step = model != NULL ? ec_count_model_steps(model) : 0;
-    self->codebook = ec_codebook_new(params->n_atoms, n_pixels, window);
+    self->codebook = ec_codebook_new(size);
     ec_codebook_fill(self->codebook, self->atoms);
     ec_layer_publish(layer,
                      ec_make_sparse_model(self->atoms, get_shape(params), self->lesson.step));

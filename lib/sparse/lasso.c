@@ -10,10 +10,10 @@
 #include "core/memory.h"
 #include "kernels/signal.h"
 
-#define SPAN 48                    /* vectors that share each pass over the atoms */
-#define SHARE_AT_A_TIME (4 * SPAN) /* vectors in a thread's piece of work */
+#define SHARE_AT_A_TIME (4 * EC_SPAN) /* vectors in a thread's piece of work */
 
 #define TOLERANCE 0.03
+#define LASSO_ERROR 0.5F /* of the correlations, in tolerances */
 #define RELAXATION 1.6F
 #define GRAINS_IN_TOLERANCE 1.5F /* the least, in a round */
 #define LEAST_FALL 8.0F          /* of lambda from round to round, whatever the tolerance */
@@ -25,9 +25,9 @@ typedef struct {
     const EffcodeLasso *lasso;
     EcEffort effort;
     EcInference *inference;
-    gint16 *pixels;         /* [SPAN, depth] */
-    gint16 *slopes;         /* [SPAN, width] */
-    EffcodeMatrix sums;     /* [SPAN, width] */
+    gint16 *pixels; /* [EC_SPAN, depth] */
+    gint16 *slopes; /* [EC_SPAN, width] */
+    EcSpan span;
     EffcodeMatrix residual; /* [1, depth] */
     guint32 *places;        /* [width] */
     EcCode *active;         /* [width] */
@@ -36,8 +36,8 @@ typedef struct {
     /* The span in hand, and those of its rows that are in this round. */
     EffcodeMatrix vectors;
     EffcodeMatrix codes;
-    gsize rows[SPAN];
-    gboolean is_final[SPAN];
+    gsize rows[EC_SPAN];
+    gboolean is_final[EC_SPAN];
     gboolean is_first_round;
 } Scratch;
 
@@ -92,7 +92,7 @@ EffcodeLasso *effcode_lasso_new(EffcodeMatrix atoms, GError **error)
         }
     }
     EffcodeLasso *self = g_new0(EffcodeLasso, 1);
-    self->codebook = ec_codebook_new(atoms.rows, atoms.columns, (EcWindow){.n_frames = 1});
+    self->codebook = ec_codebook_new((EcCodebookSize){atoms.rows, atoms.columns, 1, 1});
     self->atoms = effcode_matrix_new(atoms.rows, self->codebook->depth);
     ec_lasso_set_atoms(self, atoms);
     return self;
@@ -112,9 +112,9 @@ static Scratch make_scratch(const EffcodeLasso *lasso, EcEffort effort)
         .lasso = lasso,
         .effort = effort,
         .inference = ec_inference_new(codebook->width),
-        .pixels = (gint16 *)ec_floats_new(SPAN * codebook->depth / 2),
-        .slopes = (gint16 *)ec_floats_new(SPAN * codebook->width / 2),
-        .sums = effcode_matrix_new(SPAN, codebook->width),
+        .pixels = (gint16 *)ec_floats_new(EC_SPAN * codebook->depth / 2),
+        .slopes = (gint16 *)ec_floats_new(EC_SPAN * codebook->width / 2),
+        .span = ec_span_new(codebook),
         .residual = effcode_matrix_new(1, codebook->depth),
         .places = g_new(guint32, codebook->width),
         .active = g_new(EcCode, codebook->width),
@@ -127,7 +127,7 @@ static void clear_scratch(Scratch *self)
     g_clear_pointer(&self->inference, ec_inference_free);
     g_aligned_free(self->pixels);
     g_aligned_free(self->slopes);
-    effcode_matrix_clear(&self->sums);
+    ec_span_clear(&self->span);
     effcode_matrix_clear(&self->residual);
     g_free(self->places);
     g_free(self->active);
@@ -159,10 +159,11 @@ static const float *compute_residual(const Scratch *self, gsize row, gsize n_act
 }
 
 /* Fills `sums` for the rows of this round. Returns their energy. */
-static double correlate(const Scratch *self, gsize n_rows)
+static double correlate(Scratch *self, gsize n_rows)
 {
     const EcCodebook *codebook = self->lasso->codebook;
-    EcFixedRow rows[SPAN];
+    const float error = LASSO_ERROR * self->effort.tolerance * self->effort.lambda;
+    ec_span_empty(&self->span);
     double energy = 0;
     for (gsize i = 0; i < n_rows; i++) {
         const gsize row = self->rows[i];
@@ -170,21 +171,23 @@ static double correlate(const Scratch *self, gsize n_rows)
                                     ? effcode_matrix_row(self->vectors, row)
                                     : compute_residual(self, row, list_codes(self, row));
         gint16 *pixels = self->pixels + i * codebook->depth;
-        const float length = ec_fixed_kernels()->quantise(pixels, residual, codebook->n_pixels);
-        rows[i] =
-            ec_fixed_row(pixels, isfinite(length) ? length : 0, effcode_matrix_row(self->sums, i));
-        energy += isfinite(length) ? (double)length * length : 0;
+        const float length =
+            ec_fixed_kernels()->quantise(pixels, residual, codebook->size.n_pixels);
+        if (isfinite(length)) {
+            ec_span_add(&self->span, codebook, i, pixels, length, error);
+            energy += (double)length * length;
+        }
     }
-    memset(self->sums.data, 0, n_rows * self->sums.stride * sizeof(float));
-    ec_codebook_correlate(codebook, 0, rows, n_rows);
+    memset(self->span.sums.data, 0, n_rows * self->span.sums.stride * sizeof(float));
+    ec_span_correlate(&self->span, codebook, 0);
     return energy;
 }
 
 static gboolean pose(gpointer job, gsize item, EcProblem *problem)
 {
     Scratch *self = job;
-    const gsize width = self->sums.columns;
-    const float *sums = effcode_matrix_row(self->sums, item);
+    const gsize width = self->span.sums.columns;
+    const float *sums = effcode_matrix_row(self->span.sums, item);
     const float peak = ec_fixed_kernels()->find_peak(sums, width);
     const float least_lambda = fminf(ec_choose_unit(peak, 0) * EC_SLOPE_GRAIN *
                                          GRAINS_IN_TOLERANCE / self->effort.tolerance,
@@ -262,8 +265,8 @@ static void solve_share(gpointer data, gsize first, gsize count, guint worker)
     EcTally *tally = &job->tallies[first / SHARE_AT_A_TIME];
     if (scratch->lasso == NULL)
         *scratch = make_scratch(job->lasso, job->effort);
-    for (gsize row = first; row < first + count; row += SPAN) {
-        const gsize n = MIN(SPAN, first + count - row);
+    for (gsize row = first; row < first + count; row += EC_SPAN) {
+        const gsize n = MIN(EC_SPAN, first + count - row);
         scratch->vectors = effcode_matrix_rows(job->vectors, row, n);
         scratch->codes = effcode_matrix_rows(job->codes, row, n);
         tally->signal += solve_span(scratch);
@@ -297,8 +300,8 @@ EcTally ec_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *param
 void effcode_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *params,
                          EffcodeMatrix vectors, EffcodeMatrix codes, EffcodeMatrix residuals)
 {
-    g_return_if_fail(params->lambda > 0 && vectors.columns == self->codebook->n_pixels);
-    g_return_if_fail(codes.rows == vectors.rows && codes.columns == self->codebook->n_atoms);
+    g_return_if_fail(params->lambda > 0 && vectors.columns == self->codebook->size.n_pixels);
+    g_return_if_fail(codes.rows == vectors.rows && codes.columns == self->codebook->size.n_atoms);
     g_return_if_fail(residuals.data == NULL ||
                      (residuals.rows == vectors.rows && residuals.columns == vectors.columns));
 

@@ -14,7 +14,7 @@ struct EffcodeLasso {
 /* A view of the atoms, divided by `scale`. */
 static inline EffcodeMatrix ec_lasso_get_atoms(const EffcodeLasso *self)
 {
-    return effcode_matrix_columns(self->atoms, 0, self->codebook->n_pixels);
+    return effcode_matrix_columns(self->atoms, 0, self->codebook->size.n_pixels);
 }
 
 /* Takes other atoms of the same shape, which are finite. No thread may be solving. */

@@ -8,9 +8,10 @@
 #include "sparse/atoms.h"
 
 #define FIRST_RATE 1.0
-#define LAST_RATE 0.03
-#define RATE_STEPS 100.0 /* after which the rate has halved, if there is no end */
-#define MOMENTUM 0.5F
+#define LAST_RATE 0.02
+#define RATE_STEPS 25.0 /* after which the rate has halved, if there is no end */
+#define MOMENTUM 0.0F
+#define FLOOR 0.3F
 
 #define USE_RETENTION 0.9F  /* from step to step */
 #define LEAST_USE 0.03F     /* of the mean */
@@ -40,6 +41,7 @@ struct EcLearner {
     GArray *places; /* of the batch's codes that are not zero */
     GArray *terms;  /* of EcTerm: for each atom its codes, with their residuals */
     float rate;
+    float mean_use;
 };
 
 EcLearner *ec_learner_new(EffcodeMatrix atoms, guint32 seed)
@@ -130,7 +132,7 @@ static void move_atom(const EcLearner *self, gsize k)
     record->use +=
         (curvature - record->use) * fmaxf(1 - USE_RETENTION, 1.0F / (float)++record->age);
     /* A batch that hardly uses an atom says little about it. */
-    curvature = fmaxf(curvature, record->use);
+    curvature = fmaxf(curvature, record->use) + FLOOR * self->mean_use;
     for (gsize i = 0; i < record->n_terms; i++)
         terms[i].gain *= curvature > 0 ? self->rate / curvature : 0;
 
@@ -152,6 +154,9 @@ static void move_atoms(gpointer job, gsize first, gsize count, G_GNUC_UNUSED gui
 void ec_learner_step(EcLearner *self, const EcBatch *batch, double rate, EcWorkers *workers)
 {
     self->rate = (float)rate;
+    self->mean_use = 0;
+    for (gsize k = 0; k < self->atoms.rows; k++)
+        self->mean_use += self->records[k].use / (float)self->atoms.rows;
     sort_by_atom(self, batch);
     ec_workers_run_spans(workers, move_atoms, self, self->atoms.rows, ATOMS_AT_A_TIME);
 }
