@@ -12,8 +12,8 @@ if get_option('b_sanitize') == 'none' # gst-launch cannot load a plugin that has
   plugin_tests += ['scripts', 'video-scripts']
 endif
 
-plugin_includes = include_directories('../../plugins')
-plugin_test_deps = [effcode_internal_dep, support_dep, gst_deps, gst_check_dep]
+plugin_includes = [include_directories('../../plugins'), support_includes]
+plugin_test_deps = [effcode_internal_dep, gst_deps, gst_check_dep]
 plugin_support = static_library(
   'plugin-support',
   files('common.c', 'video.c', '../../plugins/video/pacer.c'),
@@ -28,7 +28,7 @@ foreach name : plugin_tests
     'test-' + name + '.c',
     link_whole: plugin_support,
     include_directories: plugin_includes,
-    dependencies: plugin_test_deps,
+    dependencies: [plugin_test_deps, support_dep],
   )
   test(
     'plugins/' + name,
