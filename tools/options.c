@@ -32,8 +32,9 @@ gboolean options_parse(int argc, char **argv, const char *summary, const GOption
 static gboolean show_help(G_GNUC_UNUSED const char *option, G_GNUC_UNUSED const char *text,
                           gpointer context, G_GNUC_UNUSED GError **error)
 {
-    g_autofree char *help = g_option_context_get_help(context, FALSE, NULL);
+    char *help = g_option_context_get_help(context, FALSE, NULL);
     g_print("%s", help);
+    g_free(help);
     exit(EXIT_SUCCESS);
 }
 
