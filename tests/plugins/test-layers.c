@@ -223,6 +223,7 @@ static void test_scarce_buffers(gconstpointer element)
 static char *save(const char *element, const char *properties, guint n_frames, gboolean has_end)
 {
     Rig *rig = test_rig_new(element, properties, FALSE);
+    test_rig_set_video(rig, GST_VIDEO_FORMAT_GRAY8, 28, 18, 30);
     test_rig_push_frames(rig, 0, n_frames);
     if (has_end)
         assert_ends_with(rig, n_frames);

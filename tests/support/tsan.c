@@ -1,4 +1,4 @@
-/* Shows ThreadSanitizer the order that GLib's locks impose.
+/* Shows ThreadSanitizer the order that GLib's locks and reference counts impose.
  *
  * GLib locks with futexes and atomics, in a library that is not instrumented, so all that they
  * guard would seem to race. These definitions take the place of GLib's, for the program and its
@@ -81,4 +81,21 @@ gpointer g_once_impl(GOnce *once, GThreadFunc func, gpointer arg)
     gpointer result = REAL(g_once_impl)(once, initialise, &(Initialisation){once, func, arg});
     __tsan_acquire((void *)&once->status);
     return result;
+}
+
+static _Thread_local GDestroyNotify clear_box;
+
+static void acquire_and_clear(gpointer box)
+{
+    __tsan_acquire(box);
+    if (clear_box != NULL)
+        clear_box(box);
+}
+
+/* Whoever drops the last reference comes after all who dropped the others. */
+void g_atomic_rc_box_release_full(gpointer mem_block, GDestroyNotify clear_func)
+{
+    clear_box = clear_func;
+    __tsan_release(mem_block);
+    REAL(g_atomic_rc_box_release_full)(mem_block, acquire_and_clear);
 }
