@@ -160,7 +160,7 @@ static gboolean open_outputs(Job *job, GError **error)
     job->is_per_input = TRUE;
     g_auto(GStrv) stems = name_distinct_stems(inputs);
     gboolean is_added = outputs_add_folder(job->outputs, job->target, error);
-    for (guint i = 0; is_added && i < n_inputs - (job->options.source.partner != NULL); i++) {
+    for (guint i = 0; is_added && i < n_inputs - source_get_info(job->source)->has_partner; i++) {
         g_autofree char *base = g_strconcat(stems[i], ".npy", NULL);
         g_autofree char *name = g_build_filename(job->target, base, NULL);
         is_added = add_file(job, name, error);

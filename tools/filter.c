@@ -13,6 +13,7 @@
 #include "names.h"
 
 typedef struct {
+    const EffcodeLayerKind *kind;
     LayerOptions options;
     char *target;
     char *encoder;
@@ -60,19 +61,15 @@ static gboolean parse(Job *job, int argc, char **argv, GError **error)
          "Its options, such as crf=18:preset=slow", "LIST"},
         G_OPTION_ENTRY_NULL,
     };
-    const EffcodeLayerKind *kind = effcode_layer_kind_find(argv[0]);
-    if (kind == NULL)
-        return options_refuse(error, "the library has no filter \"%s\"", argv[0]);
+
     LayerOptions *options = &job->options;
     options->common.operands = "IN";
-    if (!layer_options_parse(options, argc, argv, kind->summary, entries,
-                             LAYER_OPTIONS_LEARNING | LAYER_OPTIONS_SOURCE, kind, error))
+    if (!layer_options_parse(options, argc, argv, job->kind->summary, entries,
+                             LAYER_OPTIONS_LEARNING | LAYER_OPTIONS_SOURCE, job->kind, error))
         return FALSE;
     if (options->common.inputs[1] != NULL)
         return options_refuse(error, "it takes one input, and -o names the output");
-    if (job->target == NULL)
-        return options_refuse(error, "-o must name the file to write");
-    return layer_options_choose(options, kind, error);
+    return job->target != NULL || options_refuse(error, "-o must name the file to write");
 }
 
 static gboolean run_layer(Job *job, Flow flow, GError **error)
@@ -157,8 +154,8 @@ static gboolean filter_to_array(Job *job, GError **error)
 
 gboolean filter_run(int argc, char **argv, GError **error)
 {
-    g_auto(Job) job = {0};
-    if (!parse(&job, argc, argv, error))
+    g_auto(Job) job = {.kind = effcode_layer_kind_find(argv[0])};
+    if (!parse(&job, argc, argv, error) || !layer_options_choose(&job.options, job.kind, error))
         return FALSE;
     job.outputs =
         outputs_new((const char *const *)job.options.common.inputs, job.options.common.force);

@@ -69,7 +69,7 @@ EffcodeNpy *effcode_npy_parse(GBytes *bytes, const char *origin, GError **error)
     entry.sizes[0] = 1;
     EffcodeNpy *self = g_new(EffcodeNpy, 1);
     *self = (EffcodeNpy){.origin = g_strdup(origin),
-                         .content = {g_bytes_ref(bytes)},
+                         .content.bytes = g_bytes_ref(bytes),
                          .header = header,
                          .n_entry_values = ec_shape_count(entry),
                          .pool = ec_pool_new()};

@@ -240,11 +240,21 @@ static AVCodecContext *new_codec(const Remake *self, const Recipe *recipe, const
 static gboolean open_codec(Remake *self, const AVFrame *frame, GError **error)
 {
     Recipe recipe;
-    if (!recipe_choose(&recipe, &self->wish, frame))
-        return options_refuse(error, "there is no %svideo encoder %s%sfor '%s'",
-                              self->options.lossless ? "lossless " : "",
-                              self->options.encoder != NULL ? self->options.encoder : "",
-                              self->options.encoder != NULL ? " " : "", self->output->name);
+    if (!recipe_choose(&recipe, &self->wish, frame)) {
+        const char *encoder = self->options.encoder;
+        options_refuse(error, "there is no %svideo encoder %s%sfor '%s'",
+                       self->options.lossless ? "lossless " : "", encoder != NULL ? encoder : "",
+                       encoder != NULL ? " " : "", self->output->name);
+        return FALSE;
+    }
+    if (self->options.encoder != NULL &&
+        avformat_query_codec(self->wish.muxer, recipe.encoder->id, FF_COMPLIANCE_EXPERIMENTAL) ==
+            0 &&
+        !muxer_is(self->wish.muxer, IMAGE_MUXER)) {
+        options_refuse(error, "'%s' cannot hold what %s makes", self->output->name,
+                       recipe.encoder->name);
+        return FALSE;
+    }
     if (recipe.loss != 0)
         console_warn("'%s' cannot hold %s pixels, so they become %s", self->output->name,
                      av_get_pix_fmt_name(frame->format), av_get_pix_fmt_name(recipe.format));

@@ -134,11 +134,30 @@ static gboolean add_folder(Source *self, const char *folder, GError **error)
     return self->files->len > n_before;
 }
 
+static gboolean add_input(Source *self, const char *path, GError **error)
+{
+    const gboolean is_folder = g_file_test(path, G_FILE_TEST_IS_DIR) && !folder_is_sparse(path);
+    return (is_folder ? add_folder : add_file)(self, path, error);
+}
+
 static char *describe(const SourceInfo *info)
 {
     if (info->type == EFFCODE_SOURCE_SAMPLES)
         return g_strdup_printf("samples of %zu dimension(s)", info->n_dimensions);
     return info->feature != NULL ? g_strdup_printf("\"%s\"", info->feature) : g_strdup("pictures");
+}
+
+static gboolean check_rate(const Source *self, const File *file, GError **error)
+{
+    const File *first = get_file(self, 0);
+    const double rates[] = {file->info.frame_rate, first->info.frame_rate};
+    if (file->info.type != EFFCODE_SOURCE_SAMPLES || rates[0] == rates[1] ||
+        MIN(rates[0], rates[1]) == 0)
+        return TRUE;
+    reader_refuse(input_name(file->path), error,
+                  "has a rate of %g Hz, and '%s' one of %g Hz; resample one", rates[0],
+                  input_name(first->path), rates[1]);
+    return FALSE;
 }
 
 static gboolean combine_files(Source *self, GError **error)
@@ -155,6 +174,8 @@ static gboolean combine_files(Source *self, GError **error)
                           input_name(get_file(self, 0)->path), first);
             return FALSE;
         }
+        if (!check_rate(self, get_file(self, i), error))
+            return FALSE;
         info->type = other->type == EFFCODE_SOURCE_VIDEO ? other->type : info->type;
         info->frame_rate = info->frame_rate > 0 ? info->frame_rate : other->frame_rate;
         info->length = info->length > 0 && other->length > 0 ? info->length + other->length : 0;
@@ -185,15 +206,15 @@ static gboolean add_partner(Source *self, const char *path, GError **error)
     File *partner = &self->partner;
     partner->path = g_strdup(path);
     g_ptr_array_add(self->paths, partner->path);
+    self->info.has_partner = TRUE;
     if (!open_file(self, partner, error))
         return FALSE;
-    const File *odd = partner->info.type != EFFCODE_SOURCE_SAMPLES ? partner : get_file(self, 0);
-    if (odd->info.type != EFFCODE_SOURCE_SAMPLES) {
-        reader_refuse(
-            input_name(odd->path), error,
-            "holds frames; two inputs that go together must be arrays of samples, or sound");
+    if (partner->info.type != EFFCODE_SOURCE_SAMPLES) {
+        reader_refuse(input_name(path), error, "holds frames, and cannot go with samples");
         return FALSE;
     }
+    if (!check_rate(self, partner, error))
+        return FALSE;
     /* The length of sound, which has a rate, is only known at its end. */
     return self->options.partner_role == PARTNER_NOISE || partner->info.frame_rate > 0 ||
            get_file(self, 0)->info.frame_rate > 0 || partner->info.length == self->info.length ||
@@ -219,13 +240,19 @@ Source *source_open(const char *const *paths, const SourceOptions *options, GErr
                      .paths = g_ptr_array_new_null_terminated(1, NULL, TRUE)};
     g_array_set_clear_func(self->files, clear_file);
     for (; *paths != NULL; paths++) {
-        const gboolean is_folder =
-            g_file_test(*paths, G_FILE_TEST_IS_DIR) && !folder_is_sparse(*paths);
-        if (!(is_folder ? add_folder : add_file)(self, *paths, error))
+        if (!add_input(self, *paths, error))
             return NULL;
     }
-    if (!combine_files(self, error) ||
-        (options->partner != NULL && !add_partner(self, options->partner, error)))
+    const char *partner = options->partner;
+    if (partner != NULL && get_file(self, 0)->info.type != EFFCODE_SOURCE_SAMPLES) {
+        if (options->partner_role == PARTNER_VIEW)
+            console_warn("'%s' follows the input before it: each picture is to hold both views, "
+                         "side by side",
+                         input_name(partner));
+        if (!add_input(self, g_steal_pointer(&partner), error))
+            return NULL;
+    }
+    if (!combine_files(self, error) || (partner != NULL && !add_partner(self, partner, error)))
         return NULL;
     self->maker = source_find_maker(options->makers, self->info.feature);
     return g_steal_pointer(&self);

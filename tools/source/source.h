@@ -28,7 +28,7 @@ typedef struct {
     double frame_rate; /* above 0, images and arrays are the frames of a video at this rate */
     gboolean stills;   /* no picture follows from the one before */
 
-    const char *partner; /* a file, or NULL */
+    const char *partner; /* a file, or NULL. After frames it is just one more input */
     PartnerRole partner_role;
     gboolean writable; /* a filter is to paint on the pictures */
     gboolean rewinds;  /* a pipe is then first copied to a temporary file */
@@ -45,10 +45,11 @@ typedef struct {
 
 typedef struct {
     EffcodeSource type;
-    double frame_rate;   /* or 0 */
-    double length;       /* the frames or samples to expect, or 0 */
-    gsize n_dimensions;  /* of a sample */
-    const char *feature; /* what the frames have in place of a picture, or NULL; interned */
+    double frame_rate;    /* or 0 */
+    double length;        /* the frames or samples to expect, or 0 */
+    gsize n_dimensions;   /* of a sample */
+    const char *feature;  /* what the frames have in place of a picture, or NULL; interned */
+    gboolean has_partner; /* which is the last of the files */
     StoredImages stored;
 } SourceInfo;
 
