@@ -21,3 +21,20 @@ foreach name : names
     timeout: 120,
   )
 endforeach
+
+source_files = ['console.c', 'input.c', 'media-module.c', 'names.c']
+foreach name : ['array', 'array-images', 'folders', 'labels', 'reader', 'source', 'sparse-rows', 'times']
+  source_files += 'source' / name + '.c'
+endforeach
+test(
+  'tools/partners',
+  executable(
+    'test-tools-partners',
+    'test-partners.c',
+    objects: effcode_command.extract_objects(source_files),
+    include_directories: include_directories('../../tools'),
+    dependencies: sandbox_dep,
+  ),
+  protocol: 'tap',
+  suite: 'tools',
+)
