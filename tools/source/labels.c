@@ -39,9 +39,11 @@ typedef struct {
 
 static void add_label(Tally *tally, const char *label)
 {
-    gpointer place = GUINT_TO_POINTER(g_hash_table_size(tally->seen));
-    if (!g_hash_table_lookup_extended(tally->seen, label, NULL, &place))
+    gpointer place = NULL;
+    if (!g_hash_table_lookup_extended(tally->seen, label, NULL, &place)) {
+        place = GUINT_TO_POINTER(g_hash_table_size(tally->seen));
         g_hash_table_insert(tally->seen, g_strdup(label), place);
+    }
     g_array_append_vals(tally->places, &(float){GPOINTER_TO_UINT(place)}, 1);
 }
 
