@@ -20,6 +20,10 @@ void ec_timekeeper_set_video(EcTimekeeper *self, GstElement *element, const GstV
         self->is_live = ec_upstream_is_live(element->sinkpads->data);
         self->outlet = ec_outlet_new(element->srcpads->data, self->is_live);
     }
+    /* The sink asks only once it has a frame, which is too late to pace the first ones. */
+    g_autoptr(GstQuery) query = gst_query_new_latency();
+    gst_pad_query(element->srcpads->data, query);
+
     ec_outlet_wait(self->outlet);
     self->info = *info;
     self->pacer =

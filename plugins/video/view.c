@@ -120,11 +120,22 @@ static GstCaps *fixate_caps(G_GNUC_UNUSED GstBaseTransform *base,
     return gst_caps_fixate(choices);
 }
 
+/* The first text loads the fonts, which takes as long as several frames. A camera has not started
+ * when its caps come, so that time is free now. */
+static void load_fonts(void)
+{
+    g_autoptr(EffcodeFrame) bare = effcode_frame_new(1, 1);
+    EcDashboard *scrap = ec_dashboard_new(USUAL_WIDTH / 2, USUAL_HEIGHT / 2);
+    ec_dashboard_draw(scrap, bare, (EcCircumstances){.frame_rate = 1});
+    ec_dashboard_free(scrap);
+}
+
 static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps, GstVideoInfo *in,
                          G_GNUC_UNUSED GstCaps *out_caps, GstVideoInfo *out)
 {
     GstFeatureView *self = GST_FEATURE_VIEW(filter);
-    if (self->dashboard == NULL)
+    const gboolean is_first = self->dashboard == NULL;
+    if (is_first)
         self->dashboard = ec_dashboard_new(out->width, out->height);
     else
         ec_dashboard_resize(self->dashboard, out->width, out->height);
@@ -134,6 +145,8 @@ static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps,
     self->input.info = *in;
     ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), in, TRUE);
     ec_timekeeper_announce(&self->time, 0);
+    if (is_first && self->time.is_live)
+        load_fonts();
     return TRUE;
 }
 
