@@ -45,15 +45,17 @@ GST_ELEMENT_REGISTER_DEFINE(featuresink, "featuresink", GST_RANK_NONE, gst_featu
 /* Returns whether there was none. */
 static gboolean post_failure(GstFeatureSink *self, const GError *error)
 {
+    if (error == NULL)
+        return TRUE;
     if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC))
         GST_ELEMENT_ERROR(self, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
     else if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_EXIST))
         GST_ELEMENT_ERROR(self, RESOURCE, OPEN_WRITE,
                           ("%s. Choose another name, or set overwrite=true", error->message),
                           (NULL));
-    else if (error != NULL)
+    else
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE, ("%s", error->message), (NULL));
-    return error == NULL;
+    return FALSE;
 }
 
 static gboolean close_file(GstFeatureSink *self)
@@ -151,9 +153,8 @@ static gboolean take_event(GstBaseSink *base, GstEvent *event)
     return GST_BASE_SINK_CLASS(gst_feature_sink_parent_class)->event(base, event);
 }
 
-static gboolean start(GstBaseSink *base)
+static gboolean start(GstFeatureSink *self)
 {
-    GstFeatureSink *self = GST_FEATURE_SINK(base);
     g_free(self->run.location);
     GST_OBJECT_LOCK(self);
     self->run = self->properties;
@@ -171,11 +172,17 @@ static gboolean start(GstBaseSink *base)
     return post_failure(self, error);
 }
 
-/* A failure has been posted; FALSE here would hang gst-launch. */
-static gboolean stop(GstBaseSink *base)
+/* A run lasts from READY to READY, whereas GstBaseSink starts and stops only at NULL. */
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange change)
 {
-    close_file(GST_FEATURE_SINK(base));
-    return TRUE;
+    GstFeatureSink *self = GST_FEATURE_SINK(element);
+    if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !start(self))
+        return GST_STATE_CHANGE_FAILURE;
+    const GstStateChangeReturn result =
+        GST_ELEMENT_CLASS(gst_feature_sink_parent_class)->change_state(element, change);
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY)
+        close_file(self);
+    return result;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value,
@@ -240,14 +247,13 @@ static void gst_feature_sink_class_init(GstFeatureSinkClass *class)
                                                          "Replace a file that is there", FALSE,
                                                          EC_PARAM_WHILE_STOPPED));
 
+    GST_ELEMENT_CLASS(class)->change_state = change_state;
     gst_element_class_add_static_pad_template(GST_ELEMENT_CLASS(class), &sink);
     gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(class), "Feature sink",
                                           "Sink/File/Video",
                                           "Writes a feature of each frame to a file", "effcode");
 
     GstBaseSinkClass *base = GST_BASE_SINK_CLASS(class);
-    base->start = start;
-    base->stop = stop;
     base->set_caps = set_caps;
     base->propose_allocation = propose_allocation;
     base->event = take_event;

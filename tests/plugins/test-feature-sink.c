@@ -136,7 +136,7 @@ static void test_refusals(void)
     read_array("old.npy", EFFCODE_SHAPE(1, 8, 16, 1));
 }
 
-/* A limit on the size of files stands in for a full disk. */
+/* A limit on the size of files stands in for a full disk. The second run starts from READY. */
 static void test_full_disk(void)
 {
     struct rlimit usual;
@@ -153,7 +153,9 @@ static void test_full_disk(void)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){8000, usual.rlim_max});
         gst_element_set_state(pipeline, GST_STATE_PLAYING);
         g_autoptr(GstMessage) failure = test_wait_for(pipeline, GST_MESSAGE_ERROR);
-        gst_element_set_state(pipeline, GST_STATE_NULL);
+        gst_element_set_state(pipeline, i == 0 ? GST_STATE_READY : GST_STATE_NULL);
+        gst_bus_set_flushing(GST_ELEMENT_BUS(pipeline), TRUE);
+        gst_bus_set_flushing(GST_ELEMENT_BUS(pipeline), FALSE);
         setrlimit(RLIMIT_FSIZE, &usual);
         g_autofree char *text = test_message_text(failure);
         test_assert_holds(text, "Cannot write a.");

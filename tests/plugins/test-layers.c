@@ -376,6 +376,25 @@ static void test_change_while_playing(void)
     }
 }
 
+static GBytes *whiten_once(const char *properties, GstBufferFlags flags)
+{
+    g_autoptr(Rig) rig = test_rig_new("videowhiten", properties, FALSE);
+    test_rig_set_video(rig, GST_VIDEO_FORMAT_GRAY8, 64, 64, 30);
+    GstBuffer *input = test_rig_frame(rig, 0, 0);
+    GST_BUFFER_FLAG_SET(input, flags);
+    g_autoptr(GstBuffer) output = gst_harness_push_and_pull(rig->harness, input);
+    return g_bytes_ref(effcode_buffer_get_feature(output, NULL)->bytes);
+}
+
+static void test_gap_teaches_nothing(void)
+{
+    g_autoptr(GBytes) taught = whiten_once("method=adaptive", 0);
+    g_autoptr(GBytes) frozen = whiten_once("method=adaptive learn=false", 0);
+    g_autoptr(GBytes) gap = whiten_once("method=adaptive", GST_BUFFER_FLAG_GAP);
+    g_assert_false(g_bytes_equal(taught, frozen));
+    g_assert_true(g_bytes_equal(gap, frozen));
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][2] = {
@@ -419,6 +438,7 @@ int main(int argc, char **argv)
     g_test_add_func("/layers/misfit", test_misfit);
     g_test_add_func("/layers/messages", test_messages);
     g_test_add_func("/layers/change-while-playing", test_change_while_playing);
+    g_test_add_func("/layers/gap-teaches-nothing", test_gap_teaches_nothing);
     g_test_add_func("/layers/refusals", test_refusals);
     return g_test_run();
 }
