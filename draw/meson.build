@@ -7,6 +7,7 @@ draw_sources += files('gabor-fit.c', 'image.c', 'mosaic.c', 'plot.c', 'raster.c'
 draw_sources += files('dashboard.c', 'layout.c', 'page.c', 'separation-report.c')
 draw_sources += files('code-history.c', 'code-strokes.c', 'shrinker.c')
 draw_sources += files('panels/audio.c', 'panels/codes.c', 'panels/dictionary.c')
+draw_sources += files('panels/statistics.c')
 draw_sources += files('panels/general.c', 'panels/table.c', 'panels/whitening.c')
 
 draw_lib = static_library(

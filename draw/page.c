@@ -75,15 +75,47 @@ static char *describe(const EffcodeModel *model, const char *name)
     return g_string_free(text, FALSE);
 }
 
-static gboolean add_model(EcPage *self, const EffcodeModel *model, const char *name, GError **error)
+static void add_title(EcPage *self, const char *title, const char *words)
 {
-    const EcPortrait *portrait = find_portrait(model);
-    g_autofree char *settings = describe(model, name);
-    ec_draw_text(self->cr, take(self, 1, TITLE_HEIGHT), EC_ALIGN_LEFT, ec_theme.title,
-                 portrait->title);
-    const double height = ec_measure_paragraph(EC_PAGE_WIDTH, ec_theme.note, settings);
-    ec_draw_paragraph(self->cr, take(self, 1, height + GAP), ec_theme.note, settings);
-    return portrait->draw(self, self->cr, model, error);
+    ec_draw_text(self->cr, take(self, 1, TITLE_HEIGHT), EC_ALIGN_LEFT, ec_theme.title, title);
+    const double height = ec_measure_paragraph(EC_PAGE_WIDTH, ec_theme.note, words);
+    ec_draw_paragraph(self->cr, take(self, 1, height + GAP), ec_theme.note, words);
+}
+
+cairo_surface_t *ec_draw_page(const char *title, const char *words, EcPageContent content,
+                              gconstpointer data, GError **error)
+{
+    g_autoptr(cairo_surface_t) roll =
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, FULL_WIDTH, MOST_HEIGHT);
+    g_autoptr(cairo_t) cr = cairo_create(roll);
+    EcPage page = {.cr = cr};
+    take(&page, 1, MARGIN - GAP);
+    add_title(&page, title, words);
+    if (!content(&page, cr, data, error))
+        return NULL;
+    take(&page, 1, MARGIN - GAP);
+
+    cairo_surface_t *picture = cairo_image_surface_create(CAIRO_FORMAT_RGB24, FULL_WIDTH,
+                                                          (int)fmin(page.bottom, MOST_HEIGHT));
+    g_autoptr(cairo_t) copier = cairo_create(picture);
+    cairo_set_source_surface(copier, roll, 0, 0);
+    cairo_paint(copier);
+    return picture;
+}
+
+static gboolean add_chain(EcPage *page, cairo_t *cr, gconstpointer first, GError **error)
+{
+    for (const EffcodeModel *model = first; model != NULL; model = effcode_model_get_input(model)) {
+        const EcPortrait *portrait = find_portrait(model);
+        if (portrait != NULL && model != first) {
+            g_autofree char *settings = describe(model, "its input");
+            take(page, 1, MARGIN - GAP);
+            add_title(page, portrait->title, settings);
+        }
+        if (portrait != NULL && !portrait->draw(page, cr, model, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 cairo_surface_t *ec_draw_model(const EffcodeModel *model, const char *name, GError **error)
@@ -94,21 +126,6 @@ cairo_surface_t *ec_draw_model(const EffcodeModel *model, const char *name, GErr
                     effcode_model_get_kind(model));
         return NULL;
     }
-    g_autoptr(cairo_surface_t) roll =
-        cairo_image_surface_create(CAIRO_FORMAT_RGB24, FULL_WIDTH, MOST_HEIGHT);
-    g_autoptr(cairo_t) cr = cairo_create(roll);
-    EcPage page = {.cr = cr};
-    take(&page, 1, MARGIN - GAP);
-    for (; model != NULL; model = effcode_model_get_input(model), name = "its input") {
-        if (find_portrait(model) != NULL && !add_model(&page, model, name, error))
-            return NULL;
-        take(&page, 1, MARGIN - GAP);
-    }
-
-    cairo_surface_t *picture = cairo_image_surface_create(CAIRO_FORMAT_RGB24, FULL_WIDTH,
-                                                          (int)fmin(page.bottom, MOST_HEIGHT));
-    g_autoptr(cairo_t) copier = cairo_create(picture);
-    cairo_set_source_surface(copier, roll, 0, 0);
-    cairo_paint(copier);
-    return picture;
+    g_autofree char *settings = describe(model, name);
+    return ec_draw_page(find_portrait(model)->title, settings, add_chain, model, error);
 }

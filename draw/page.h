@@ -22,5 +22,11 @@ typedef struct {
 EcBox ec_page_add(EcPage *self, const char *title, const char *caption, double share,
                   double height);
 
+typedef gboolean (*EcPageContent)(EcPage *page, cairo_t *cr, gconstpointer data, GError **error);
+
+/* A new image of a title, a paragraph, and the sections that `content` adds. */
+cairo_surface_t *ec_draw_page(const char *title, const char *words, EcPageContent content,
+                              gconstpointer data, GError **error);
+
 /* A new image of the model, and below it those that it was learned after. `name` heads it. */
 cairo_surface_t *ec_draw_model(const EffcodeModel *model, const char *name, GError **error);

@@ -4,6 +4,8 @@ static const EffcodeLayerKind *const kinds[] = {
     &ec_video_whitener_kind,
     &ec_sparse_coder_kind,
     &ec_denoiser_kind,
+    &ec_scene_stats_kind,
+    &ec_scene_synth_kind,
     NULL,
 };
 

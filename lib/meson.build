@@ -26,6 +26,7 @@ subdir('video')
 subdir('vision')
 subdir('sparse')
 subdir('denoise')
+subdir('scene')
 lib_sources += files('kinds.c')
 
 lib_internal = static_library(

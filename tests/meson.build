@@ -10,6 +10,7 @@ subdir('linear')
 subdir('audio')
 subdir('video')
 subdir('vision')
+subdir('scene')
 
 foreach name : lib_tests
   parts = name.split('/')

@@ -10,3 +10,5 @@ gboolean learn_command(int argc, char **argv, GError **error);
 gboolean apply_command(int argc, char **argv, GError **error);
 /* Runs the kind of filter that has the subcommand's name. */
 gboolean filter_command(int argc, char **argv, GError **error);
+gboolean stats_command(int argc, char **argv, GError **error);
+gboolean reproduce_command(int argc, char **argv, GError **error);

@@ -15,8 +15,8 @@ static const struct {
     const char *value;
 } general[] = {
     {"model", LAYER_OPTIONS_LEARNING, "Start from this model", "FILE"},
-    {"after", LAYER_OPTIONS_LEARNING | LAYER_OPTIONS_SOURCE,
-     "Learn from the features that this model gives", "FILE"},
+    {"after", LAYER_OPTIONS_AFTER | LAYER_OPTIONS_SOURCE, "Read the features that this model gives",
+     "FILE"},
     {"input", LAYER_OPTIONS_SOURCE, "The feature to read, or pixels", "NAME"},
     {"memory", LAYER_OPTIONS_LEARNING, "How much of the past the statistics cover", "SECONDS"},
     {"threads", 0, "How many threads to use (default: 0, one per core)", "N"},

@@ -20,8 +20,9 @@ typedef struct {
 
 /* The further options that a subcommand takes. */
 typedef enum {
-    LAYER_OPTIONS_SOURCE = 1,   /* those of source-options.h, and --input */
-    LAYER_OPTIONS_LEARNING = 2, /* --model and --memory, and --after if there is a source */
+    LAYER_OPTIONS_SOURCE = 1,                         /* those of source-options.h, and --input */
+    LAYER_OPTIONS_AFTER = 2,                          /* --after, if there is a source */
+    LAYER_OPTIONS_LEARNING = 4 | LAYER_OPTIONS_AFTER, /* that, --model and --memory */
 } LayerOptionSet;
 
 void layer_options_clear(LayerOptions *self);

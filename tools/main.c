@@ -24,6 +24,9 @@ static const Command commands[] = {
     {"apply", apply_command, "Write the features that a model gives, as an array"},
     {"denoise", filter_command, "Take the noise out of a video or an image"},
     {"whiten", filter_command, "Whiten a video or an image, with zero as mid-grey"},
+    {"stats", stats_command, "Measure histograms, entropies and spectra"},
+    {"synth", filter_command, "Make noise with the statistics of a video, an image or a model"},
+    {"reproduce", reproduce_command, "Repeat a classic experiment on your own pictures"},
     {"show", show_command, "Draw what a model has learned"},
 };
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "console.h"
+#include "names.h"
 
 void options_print_version(void)
 {
@@ -136,4 +137,10 @@ gboolean options_read_choice(const char *option, const char *text, ChoiceName na
     }
     g_autofree char *choices = options_list_choices(name);
     return options_refuse(error, "%s takes one of %s, not '%s'", option, choices, text);
+}
+
+gboolean options_check_png(const char *name, GError **error)
+{
+    return name == NULL || name_has_extension(name, ".png") ||
+           options_refuse(error, "the picture is a PNG, so '%s' should end in .png", name);
 }

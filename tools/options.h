@@ -31,6 +31,9 @@ gboolean options_read_count(const char *option, const char *text, guint min, gui
 
 gboolean options_read_number(const char *option, const char *text, double *value, GError **error);
 
+/* Refuses a picture's name that does not end in .png. It may be NULL. */
+gboolean options_check_png(const char *name, GError **error);
+
 /* Whole numbers with commas between them, at most `capacity`. */
 gboolean options_read_list(const char *option, const char *text, guint capacity, guint *values,
                            guint *n_values, GError **error);

@@ -10,9 +10,8 @@ static gboolean show(const CommonOptions *common, const char *name, GError **err
         return options_refuse(error, "give one model");
     if (name == NULL)
         return options_refuse(error, "name the picture with -o PICTURE.png");
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    if (!g_str_has_suffix(lower, ".png"))
-        return options_refuse(error, "the picture is a PNG, so '%s' should end in .png", name);
+    if (!options_check_png(name, error))
+        return FALSE;
 
     g_autoptr(EffcodeModel) model = effcode_model_load(common->inputs[0], NULL, error);
     if (model == NULL)

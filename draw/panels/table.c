@@ -12,6 +12,16 @@ const EcPanel *const ec_panels[] = {
     &ec_codes_panel,
     &ec_atoms_panel,
     &ec_histogram_panel,
+    &ec_statistics_numbers_panel,
+    &ec_statistics_distribution_panel,
+    &ec_statistics_spectrum_panel,
+    &ec_statistics_contrast_panel,
+    &ec_statistics_marginals_panel,
+    &ec_statistics_autocorrelation_panel,
+    &ec_statistics_spacetime_panel,
+    &ec_statistics_colours_panel,
+    &ec_statistics_joint_panel,
+    &ec_statistics_bow_tie_panel,
     &ec_feature_panel,
     NULL,
 };
@@ -20,6 +30,7 @@ const EcPanel *const ec_panels[] = {
 const EcNumber ec_numbers[] = {
     {"codes", "active", "of codes active", 100, 1, "%"},
     {"codes", "snr_db", "SNR", 1, 1, " dB"},
+    {"statistics", "spectrum_exponent", "spectrum exponent", 1, 2, ""},
     {"whitened", "noise", "levels of noise", 1, 1, ""},
     {0},
 };

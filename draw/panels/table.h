@@ -26,3 +26,7 @@ extern const EcPanel ec_reconstruction_panel, ec_residual_panel;
 extern const EcPanel ec_codes_panel, ec_atoms_panel, ec_histogram_panel;
 extern const EcPortrait ec_dictionary_portrait;
 extern const EcPortrait ec_separator_portrait, ec_audio_whitener_portrait;
+extern const EcPanel ec_statistics_numbers_panel, ec_statistics_distribution_panel,
+    ec_statistics_spectrum_panel, ec_statistics_contrast_panel, ec_statistics_marginals_panel,
+    ec_statistics_autocorrelation_panel, ec_statistics_spacetime_panel, ec_statistics_colours_panel,
+    ec_statistics_joint_panel, ec_statistics_bow_tie_panel;

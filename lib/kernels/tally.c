@@ -95,6 +95,22 @@ static void add_powers(double *restrict sums, const float *restrict pairs, gsize
             (double)pairs[2 * i] * pairs[2 * i] + (double)pairs[2 * i + 1] * pairs[2 * i + 1];
 }
 
+static void weigh_triples(float *restrict to, const float *restrict from, const float weights[3],
+                          gsize n)
+{
+    for (gsize i = 0; i < n; i++)
+        to[i] =
+            weights[0] * from[3 * i] + weights[1] * from[3 * i + 1] + weights[2] * from[3 * i + 2];
+}
+
+static void part_triples(float *restrict to, gsize stride, const float *restrict from, gsize n)
+{
+    for (gsize i = 0; i < n; i++) {
+        for (gsize k = 0; k < 3; k++)
+            to[k * stride + i] = from[3 * i + k];
+    }
+}
+
 static void linearise(float *to, const float *from, EcLightCurve curve, gsize n)
 {
     const float scale = 1 / (1 + curve.lift), toe = 1 / curve.slope;
@@ -115,4 +131,5 @@ static void logarithm(float *to, const float *from, float floor, gsize n)
 }
 
 const EcTallyKernels EC_KERNEL_TABLE(ec_tally_kernels) = {
-    sum_powers, sum_pairs, distance, locate, taper, add_powers, linearise, logarithm};
+    sum_powers, sum_pairs,     distance,     locate,    taper,
+    add_powers, weigh_triples, part_triples, linearise, logarithm};

@@ -25,6 +25,12 @@ void ec_plane_transform_run(const EcPlaneTransform *self, EffcodeMatrix tile);
 /* Cycles a pixel, in any direction, at entry `index` of the spectrum. */
 double ec_plane_transform_get_radius(const EcPlaneTransform *self, gsize index);
 
+/* Whether the tile holds two cycles of that frequency. Lower ones lost power with its mean. */
+static inline gboolean ec_plane_transform_resolves(const EcPlaneTransform *self, double frequency)
+{
+    return frequency * (double)MIN(self->rows, self->columns) > 1.9;
+}
+
 /* Tile `index` of a grid of `n_down` by `n_along` that is spread evenly over `image`, within which
  * they fit side by side. */
 EffcodeMatrix ec_plane_transform_find_tile(const EcPlaneTransform *self, EffcodeMatrix image,

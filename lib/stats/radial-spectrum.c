@@ -67,8 +67,9 @@ static void prepare_plane(EffcodeSpectrum *self, gsize rows, gsize columns)
         const double frequency = ec_plane_transform_get_radius(transform, i);
         /* The lower half of the first column mirrors the upper. */
         const gboolean is_twin = i % transform->n_kept == 0 && 2 * (i / transform->n_kept) > rows;
-        const guint band =
-            ec_find_ring(is_twin ? 1 : frequency, BANDS_AN_OCTAVE, EFFCODE_MAX_BANDS);
+        const guint band = is_twin || !ec_plane_transform_resolves(transform, frequency)
+                               ? EFFCODE_MAX_BANDS
+                               : ec_find_ring(frequency, BANDS_AN_OCTAVE, EFFCODE_MAX_BANDS);
         self->band_of[i] = band;
         self->rings[band].weight++;
         self->rings[band].log_frequency += i > 0 ? log(frequency) : 0;

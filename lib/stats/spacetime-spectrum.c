@@ -82,8 +82,7 @@ static void prepare_block(EffcodeSpacetime *self, EffcodeMatrix frame)
     memset(self->tile_rings, 0, sizeof self->tile_rings);
     for (gsize i = 0; i < n; i++) {
         const double frequency = ec_plane_transform_get_radius(&self->transform, i);
-        /* Below two cycles, the tile's mean was taken out. */
-        const gboolean is_whole = frequency * (double)side > 1.9;
+        const gboolean is_whole = ec_plane_transform_resolves(&self->transform, frequency);
         self->band_of[i] = is_whole ? ec_find_ring(frequency, BANDS_AN_OCTAVE, N_BANDS) : N_BANDS;
         self->tile_rings[self->band_of[i]].weight++;
         self->tile_rings[self->band_of[i]].log_frequency += is_whole ? log(frequency) : 0;
@@ -178,19 +177,23 @@ EffcodeSpacetimePowers effcode_spacetime_get(const EffcodeSpacetime *self)
         const double least = LEAST_SHARE * ec_sum_weights(self->sums[b], EFFCODE_N_RATES);
         for (gsize rate = 0; rate < EFFCODE_N_RATES; rate++) {
             powers.power[powers.n_bands][rate] = fmax(self->sums[b][rate], least) / ring.weight;
-            powers.temporal[rate] += self->sums[b][rate];
+            powers.temporal[rate] += fmax(self->sums[b][rate], least);
         }
         powers.frequency[powers.n_bands++] = exp(ring.log_frequency / ring.weight);
         total += ring.weight;
     }
+    double rates[EFFCODE_N_RATES];
     for (gsize rate = 0; rate < EFFCODE_N_RATES; rate++) {
         double column[N_BANDS];
+        rates[rate] = (double)rate;
         for (gsize b = 0; b < powers.n_bands; b++)
             column[b] = powers.power[b][rate];
         powers.temporal[rate] /= total;
         powers.exponents[rate] =
             ec_fit_power_law(powers.frequency, column, NULL, powers.n_bands).exponent;
     }
+    powers.temporal_exponent =
+        ec_fit_power_law(rates + 2, powers.temporal + 2, NULL, EFFCODE_N_RATES - 2).exponent;
     powers.inseparability = measure_inseparability(&powers);
     return powers;
 }

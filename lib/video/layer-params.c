@@ -73,7 +73,8 @@ gboolean ec_layer_params_settle(EffcodeLayerParams *self, GError **error)
                                      : "memory must be above 0 seconds");
         return FALSE;
     }
-    if (self->model != NULL && !ec_model_check_kind(self->model, self->kind->name, error))
+    if (self->model != NULL && !self->kind->takes_any_model &&
+        !ec_model_check_kind(self->model, self->kind->name, error))
         return FALSE;
     EACH_SETTING (setting, self->kind) {
         if (!effcode_setting_check(setting, effcode_setting_get(setting, self), error))

@@ -10,6 +10,8 @@ static const EcLayerElementInfo layers[] = {
     {"videowhiten", "whiten", .title = "Video whitener", .is_light = TRUE},
     {"sparsecode", "sparse", .title = "Sparse coder"},
     {"sparsedenoise", "denoise", .title = "Video denoiser"},
+    {"scenestats", "stats", .title = "Scene statistics", .is_light = TRUE},
+    {"scenesynth", "synth", .title = "Scene synthesiser"},
 };
 
 gboolean ec_register_video_elements(GstPlugin *plugin)

@@ -215,8 +215,9 @@ static gboolean start(Element *self)
 
     g_autoptr(GError) error = NULL;
     g_clear_pointer(&self->model, effcode_model_unref);
+    const EffcodeLayerKind *kind = get_class(self)->kind;
     if (path != NULL)
-        self->model = effcode_model_load(path, get_class(self)->kind->name, &error);
+        self->model = effcode_model_load(path, kind->takes_any_model ? NULL : kind->name, &error);
     if (error != NULL)
         ec_post_error(GST_ELEMENT(self), error);
     return error == NULL && ec_learning_start(&self->learning, GST_ELEMENT(self));

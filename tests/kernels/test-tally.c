@@ -38,9 +38,9 @@ static void test_sums(gconstpointer level)
 static void test_maps(gconstpointer level)
 {
     const EcTallyKernels *kernels = ec_tally_kernels_at(GPOINTER_TO_INT(level));
-    g_auto(EffcodeMatrix) noise = test_noise(1, 2 * N, 0.6, 2);
+    g_auto(EffcodeMatrix) noise = test_noise(1, 3 * N, 0.6, 2);
     const float *x = noise.data, *y = x + N;
-    float tapered[N], light[N], logarithms[N];
+    float tapered[N], light[N], logarithms[N], weighed[N], parted[3 * N];
     guint32 bins[N];
     double powers[N] = {0};
     kernels->taper(tapered, x, 0.5F, y, 2, N);
@@ -49,6 +49,8 @@ static void test_maps(gconstpointer level)
     kernels->locate(bins, x, (EcBinning){8, 5, 9}, 0, N);
     kernels->locate(bins, y, (EcBinning){8, 5, 9}, 10, N);
     kernels->add_powers(powers, x, N);
+    kernels->weigh_triples(weighed, x, (float[]){1, 2, 4}, N);
+    kernels->part_triples(parted, N, x, N);
 
     for (gsize i = 0; i < N; i++) {
         const double v = x[i], w = y[i];
@@ -59,6 +61,10 @@ static void test_maps(gconstpointer level)
         g_assert_cmpuint(bins[i], ==,
                          10 * (guint)CLAMP(v * 8 + 5, 0, 9) + (guint)CLAMP(w * 8 + 5, 0, 9));
         g_assert_cmpfloat_with_epsilon(powers[i], pow(x[2 * i], 2) + pow(x[2 * i + 1], 2), 1e-12);
+        g_assert_cmpfloat_with_epsilon(weighed[i], x[3 * i] + 2 * x[3 * i + 1] + 4 * x[3 * i + 2],
+                                       1e-5);
+        for (gsize k = 0; k < 3; k++)
+            g_assert_cmpfloat(parted[k * N + i], ==, x[3 * i + k]);
     }
 }
 

@@ -72,7 +72,8 @@ struct EffcodeLayerKind {
     const char *name; /* the kind of its models */
     const char *summary;
     gboolean is_filter;
-    const char *attaches;           /* its main feature, or NULL */
+    gboolean takes_any_model; /* it draws on the models of other kinds, and has none of its own */
+    const char *attaches;     /* its main feature, or NULL */
     const EffcodeSetting *settings; /* beyond those of every layer, up to one without a name */
     const EffcodeLayerParams *defaults;
     gsize params_size;

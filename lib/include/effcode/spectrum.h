@@ -83,7 +83,8 @@ typedef struct {
     double frequency[EFFCODE_MAX_SPACETIME_BANDS]; /* cycles a pixel, by halves of an octave */
     /* Rate r is r / EFFCODE_BLOCK_FRAMES cycles a frame. */
     double power[EFFCODE_MAX_SPACETIME_BANDS][EFFCODE_N_RATES];
-    double temporal[EFFCODE_N_RATES];  /* the mean over all those spatial frequencies */
+    double temporal[EFFCODE_N_RATES]; /* the mean over all those spatial frequencies */
+    double temporal_exponent; /* of its fall from rate 2 up, which is clear of what stands still */
     double exponents[EFFCODE_N_RATES]; /* of the fall with spatial frequency, at each rate */
     /* The RMS in dB of what the best product of a spatial and a temporal spectrum leaves. It is 0
      * if the spectrum is separable. */

@@ -1,0 +1,11 @@
+/* Every experiment. */
+#pragma once
+
+#include "experiments/lab.h"
+
+/* Up to a NULL. */
+extern const Experiment *const experiments[];
+
+extern const Experiment spectra_experiment;
+extern const Experiment neighbours_experiment;
+extern const Experiment sums_experiment;
