@@ -89,3 +89,25 @@ open_video() {
         sink=(queue ! videoconvert ! clocksync ! autovideosink sync=false)
     fi
 }
+
+# reproduce EXPERIMENT [IN...] [-o FIGURE.png] [OPTION...]
+# IN is by default the sample. A figure that is not named goes to the build folder.
+reproduce() {
+    local name=$1 command=$build/tools/effcode word has_input='' has_figure='' previous=
+    shift
+    [[ -x $command ]] || fail "no command in $build; run $root/pipelines/demo"
+    for word in "$@"; do
+        case $word in
+        -o* | --output*) has_figure=yes ;;
+        *) [[ $previous == -o || $previous == --output || ! -e $word ]] || has_input=yes ;;
+        esac
+        previous=$word
+    done
+    [[ -n $has_input || ($# -gt 0 && $1 != -*) ]] || set -- "$sample" "$@"
+    if [[ -z $has_figure ]]; then
+        mkdir -p -- "$results"
+        set -- --force -o "$results/$name.png" "$@"
+        echo "The figure goes to $results/$name.png" >&2
+    fi
+    "$command" reproduce "$name" "$@"
+}

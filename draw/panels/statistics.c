@@ -59,14 +59,10 @@ static void draw_numbers(G_GNUC_UNUSED gpointer state, const EcSight *sight, cai
     static const struct {
         const char *note, *label;
     } shown[] = {
-        {"spectrum_exponent", "spectrum exponent"},
-        {"skewness", "skewness"},
-        {"excess_kurtosis", "excess kurtosis"},
-        {"shape", "shape (2 is Gaussian)"},
-        {"entropy_bits", "bits of entropy"},
-        {"negentropy_bits", "bits of negentropy"},
-        {"neighbour_correlation", "neighbours correlate"},
-        {"neighbour_information_bits", "bits that they share"},
+        {"spectrum_exponent", "exponent"},          {"skewness", "skewness"},
+        {"excess_kurtosis", "kurtosis − 3"},        {"shape", "shape"},
+        {"entropy_bits", "entropy, bits"},          {"negentropy_bits", "negentropy"},
+        {"neighbour_correlation", "neighbours' r"}, {"neighbour_information_bits", "shared bits"},
     };
     EcReadout readouts[G_N_ELEMENTS(shown)];
     for (gsize i = 0; i < G_N_ELEMENTS(shown); i++)
@@ -196,7 +192,7 @@ static void draw_autocorrelation(G_GNUC_UNUSED gpointer state, const EcSight *si
 void ec_draw_spacetime(cairo_t *cr, EcBox box, const EffcodeFeature *statistics)
 {
     static const guint shown[] = {0, 2, 4, 8};
-    static const char *const labels[] = {"still", "1/8", "1/4", "1/2 a frame"};
+    static const char *const labels[] = {"still", "1/8", "1/4", "1/2"};
     g_auto(EffcodeMatrix) frequencies = ec_read_curve(statistics, "spacetime_frequency");
     g_auto(EffcodeMatrix) powers = ec_read_curve(statistics, "spacetime_power");
     const gsize n_bands = frequencies.columns, n_rates = powers.columns / MAX(n_bands, 1);
@@ -305,8 +301,8 @@ PANEL(contrast, "contrast", "Local contrast", NULL, "contrast_histogram", 1.4, 4
 PANEL(marginals, "marginals", "Marginals", "of the first channels", "marginal_histograms", 1.4, 3);
 PANEL(spectrum, "spectrum", "Power spectrum", NULL, "spectrum_power", 1.4, 1);
 PANEL(autocorrelation, "autocorrelation", "Autocorrelation", NULL, "autocorrelation_lag", 1.4, 4);
-PANEL(spacetime, "spacetime", "Space-time spectrum", "by temporal frequency", "spacetime_power",
-      1.4, 3);
+PANEL(spacetime, "spacetime", "Space-time spectrum", "by cycles a frame", "spacetime_power", 1.4,
+      3);
 PANEL(colours, "colours", "Principal colours", "and their shares", "colour_axes", 1.4, 4);
 PANEL(joint, "joint", "Neighbours", "their joint density", "joint_histogram", 1, 3);
 PANEL(bow_tie, "bow-tie", "Bow tie", "a neighbour, given the value", "conditional_histogram", 1, 2);

@@ -81,4 +81,36 @@ static void pack(guint8 *restrict to, const float *restrict from, EcPacking pack
     }
 }
 
-const EcPixelKernels EC_KERNEL_TABLE(ec_pixel_kernels) = {unpack, unpack_add, pack};
+static void widen(float *row, gsize n)
+{
+    for (; n % ((gsize)2 * VEC_LANES) != 0; n--)
+        row[n - 1] = row[(n - 1) / 2];
+    for (; n > 0; n -= (gsize)2 * VEC_LANES) {
+        const Vec samples = vec_load(row + n / 2 - VEC_LANES);
+        vec_store_pairs(row + n - (gsize)2 * VEC_LANES, (VecComplex){samples, samples});
+    }
+}
+
+static void convert_to_rgb(float *restrict y, float *restrict u, float *restrict v,
+                           const float shares[3], gsize n)
+{
+    const float red_gain = 2 * (1 - shares[0]), blue_gain = 2 * (1 - shares[2]);
+    const float of_red = shares[0] / shares[1], of_blue = shares[2] / shares[1];
+    for (gsize i = 0; i < n; i++) {
+        const float luma = y[i], blue = blue_gain * u[i], red = red_gain * v[i];
+        y[i] = luma + red;
+        u[i] = luma - of_red * red - of_blue * blue;
+        v[i] = luma + blue;
+    }
+}
+
+static void interleave(float *restrict to, const float *restrict from, gsize stride, gsize n)
+{
+    for (gsize i = 0; i < n; i++) {
+        for (gsize k = 0; k < 3; k++)
+            to[3 * i + k] = from[k * stride + i];
+    }
+}
+
+const EcPixelKernels EC_KERNEL_TABLE(ec_pixel_kernels) = {unpack, unpack_add,     pack,
+                                                          widen,  convert_to_rgb, interleave};

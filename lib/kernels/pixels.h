@@ -20,6 +20,12 @@ typedef struct {
     /* sample = from * gain + offset, rounded and clipped. NaN gives 0. */
     void (*pack)(guint8 *to, const float *from, EcPacking packing, float gain, float offset,
                  gsize n);
+    /* In place: row[i] = row[i / 2]. */
+    void (*widen)(float *row, gsize n);
+    /* In place, given the shares of red, green and blue in luma. */
+    void (*convert_to_rgb)(float *y, float *u, float *v, const float shares[3], gsize n);
+    /* to[3 i + k] = from[k * stride + i] */
+    void (*interleave)(float *to, const float *from, gsize stride, gsize n);
 } EcPixelKernels;
 
 EC_DECLARE_KERNELS(EcPixelKernels, ec_pixel_kernels)

@@ -4,6 +4,7 @@
 #include "kernels/vec.h"
 
 #define WIDE_LANES (VEC_LANES / 2)
+#define BLOCK 128
 #define CHAINS 4 /* sums that run side by side, to hide the latency of an addition */
 
 typedef double VecWide __attribute__((vector_size(sizeof(Vec))));
@@ -95,30 +96,22 @@ static void add_powers(double *restrict sums, const float *restrict pairs, gsize
             (double)pairs[2 * i] * pairs[2 * i] + (double)pairs[2 * i + 1] * pairs[2 * i + 1];
 }
 
-static void weigh_triples(float *restrict to, const float *restrict from, const float weights[3],
-                          gsize n)
-{
-    for (gsize i = 0; i < n; i++)
-        to[i] =
-            weights[0] * from[3 * i] + weights[1] * from[3 * i + 1] + weights[2] * from[3 * i + 2];
-}
-
-static void part_triples(float *restrict to, gsize stride, const float *restrict from, gsize n)
-{
-    for (gsize i = 0; i < n; i++) {
-        for (gsize k = 0; k < 3; k++)
-            to[k * stride + i] = from[3 * i + k];
-    }
-}
-
+/* In two passes over a block: one would be a longer chain than the processor can overlap. */
 static void linearise(float *to, const float *from, EcLightCurve curve, gsize n)
 {
     const float scale = 1 / (1 + curve.lift), toe = 1 / curve.slope;
-    for (gsize i = 0; i < n; i += VEC_LANES) {
-        const Vec coded = vec_load_some(from + i, n - i);
-        const Vec base = (vec_max(coded, vec_all(curve.knee)) + curve.lift) * scale;
-        const Vec light = vec_exp2(vec_log2(base) * curve.gamma);
-        vec_store_some(to + i, vec_select(coded > curve.knee, light, coded * toe), n - i);
+    for (gsize first = 0; first < n; first += BLOCK) {
+        const gsize end = MIN(first + BLOCK, n);
+        float powers[BLOCK];
+        for (gsize i = first; i < end; i += VEC_LANES) {
+            const Vec coded = vec_max(vec_load_some(from + i, n - i), vec_all(curve.knee));
+            vec_store(powers + i - first, vec_log2((coded + curve.lift) * scale) * curve.gamma);
+        }
+        for (gsize i = first; i < end; i += VEC_LANES) {
+            const Vec coded = vec_load_some(from + i, n - i);
+            const Vec light = vec_exp2(vec_load(powers + i - first));
+            vec_store_some(to + i, vec_select(coded > curve.knee, light, coded * toe), n - i);
+        }
     }
 }
 
@@ -131,5 +124,4 @@ static void logarithm(float *to, const float *from, float floor, gsize n)
 }
 
 const EcTallyKernels EC_KERNEL_TABLE(ec_tally_kernels) = {
-    sum_powers, sum_pairs,     distance,     locate,    taper,
-    add_powers, weigh_triples, part_triples, linearise, logarithm};
+    sum_powers, sum_pairs, distance, locate, taper, add_powers, linearise, logarithm};

@@ -43,9 +43,6 @@ typedef struct {
                   gsize n);
     /* sums += |pairs|^2, for `n` complex numbers. */
     void (*add_powers)(double *sums, const float *pairs, gsize n);
-    /* `from` is [n][3]. The first gives each triple's weighted sum, and the second three rows. */
-    void (*weigh_triples)(float *to, const float *from, const float weights[3], gsize n);
-    void (*part_triples)(float *to, gsize stride, const float *from, gsize n);
     /* These two may work in place. The second is ln(max(from, 0) + floor). */
     void (*linearise)(float *to, const float *from, EcLightCurve curve, gsize n);
     void (*logarithm)(float *to, const float *from, float floor, gsize n);

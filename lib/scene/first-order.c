@@ -19,10 +19,11 @@ static void read_densities(double *to, const EffcodeHistogram *histogram)
 /* The distribution */
 
 #define N_SHOWN_BINS 128
-#define UNSHOWN 2e-4 /* the share of a feature's values beyond each end of its histogram */
+#define UNSHOWN 2e-4    /* the share of a feature's values beyond each end of its histogram */
+#define MOST_SPIKE 0.01 /* the share at one value, past which there is no density to speak of */
 #define N_LEVELS 256
 #define HEADROOM 32            /* levels below black and above white, which video may hold */
-#define MOST_VALUES (1U << 21) /* of a live feature with several channels */
+#define MOST_VALUES (1U << 20) /* that are all read in a live frame */
 
 typedef struct {
     EffcodeDistribution *distribution;
@@ -84,7 +85,7 @@ static void observe_marginal(gpointer state, const EcSubject *subject)
 
     const EffcodeMatrix image = effcode_feature_as_image(subject->values);
     const gsize count = effcode_layout_count(subject->layout);
-    if (subject->is_thorough || subject->layout.channels == 1 || count <= MOST_VALUES) {
+    if (subject->is_thorough || count <= MOST_VALUES) {
         effcode_distribution_feed(self->distribution, image.data, count);
         return;
     }
@@ -136,12 +137,18 @@ static void report_entropies(const Marginal *self, const EcSubject *subject, GVa
         effcode_distribution_feed_counted(rounded, values, levels->weights, levels->n_bins);
     }
     const EffcodeDistribution *distribution = rounded != NULL ? rounded : self->distribution;
-    const double entropy = effcode_distribution_get_entropy(distribution);
-    const EffcodeGeneralisedGaussian fit = effcode_distribution_fit(distribution);
+    const double spike = rounded != NULL ? 0 : effcode_distribution_get_spike(distribution);
+    const gboolean has_density = spike < MOST_SPIKE;
+    const double entropy = has_density ? effcode_distribution_get_entropy(distribution) : NAN;
+    const EffcodeGeneralisedGaussian fit = has_density
+                                               ? effcode_distribution_fit(distribution)
+                                               : (EffcodeGeneralisedGaussian){NAN, NAN, NAN};
     ec_note_number(notes, "entropy_bits",
                    rounded != NULL ? effcode_entropy(levels->weights, levels->n_bins) : entropy);
     ec_note_number(notes, "differential_entropy_bits", entropy);
-    ec_note_number(notes, "negentropy_bits", effcode_distribution_get_negentropy(distribution));
+    ec_note_number(notes, "negentropy_bits",
+                   has_density ? effcode_distribution_get_negentropy(distribution) : NAN);
+    ec_note_number(notes, "spike_share", spike);
     ec_note_number(notes, "shape", fit.shape);
     ec_note_number(notes, "scale", fit.scale);
     ec_note_number(notes, "fit_divergence_bits",
@@ -330,7 +337,9 @@ static void report_channels(gpointer state, const EcSubject *subject, GVariantBu
         const double mean = subject->channels[c].mean;
         const double deviation = get_deviation(&subject->channels[c]);
         const double low = mean - MARGINAL_REACH * deviation;
-        entropies[c] = effcode_distribution_get_entropy(self->distributions[c]);
+        entropies[c] = effcode_distribution_get_spike(self->distributions[c]) < MOST_SPIKE
+                           ? effcode_distribution_get_entropy(self->distributions[c])
+                           : NAN;
         if (!(low < mean))
             continue;
         g_auto(EffcodeHistogram) histogram = effcode_distribution_get_histogram(

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/pages.h"
+#include "kernels/signal.h"
 #include "kernels/tally.h"
 
 #define N_PROBED 256 /* pixels */
@@ -27,10 +28,19 @@ void ec_apply_transfer(float *to, const float *from, EffcodeTransfer transfer, E
         ec_tally_kernels()->logarithm(to, to, EFFCODE_DARKEST, n);
 }
 
+void ec_read_colours(EffcodeMatrix to, const EffcodePicture *picture, gsize row,
+                     EffcodeTransfer transfer)
+{
+    effcode_picture_read_rgb_row(picture, row, to);
+    for (gsize c = 0; c < 3; c++)
+        ec_apply_transfer(effcode_matrix_row(to, c), effcode_matrix_row(to, c), transfer,
+                          picture->curve, to.columns);
+}
+
 void ec_read_luminance(EffcodeMatrix to, EffcodeMatrix luma, const EffcodePicture *picture,
                        gsize first_row)
 {
-    g_auto(EffcodeMatrix) rgb = ec_matrix_reserve(1, 3 * to.columns);
+    g_auto(EffcodeMatrix) rgb = ec_matrix_reserve(3, to.columns);
     for (gsize r = 0; r < to.rows; r++) {
         float *row = effcode_matrix_row(to, r);
         if (effcode_picture_count_components(picture) < 3) {
@@ -38,9 +48,11 @@ void ec_read_luminance(EffcodeMatrix to, EffcodeMatrix luma, const EffcodePictur
                               picture->curve, to.columns);
             continue;
         }
-        effcode_picture_read_rgb(picture, first_row + r, rgb);
-        ec_apply_transfer(rgb.data, rgb.data, EFFCODE_TRANSFER_LINEAR, picture->curve, rgb.columns);
-        ec_tally_kernels()->weigh_triples(row, rgb.data, shares, to.columns);
+        EcMixTerm terms[3];
+        ec_read_colours(rgb, picture, first_row + r, EFFCODE_TRANSFER_LINEAR);
+        for (gsize c = 0; c < 3; c++)
+            terms[c] = (EcMixTerm){effcode_matrix_row(rgb, c), shares[c]};
+        ec_signal_kernels()->mix(row, terms, 3, to.columns);
     }
 }
 

@@ -7,6 +7,10 @@
 void ec_apply_transfer(float *to, const float *from, EffcodeTransfer transfer, EffcodeCurve curve,
                        gsize n);
 
+/* Fills [red, green, blue][width] from one row. */
+void ec_read_colours(EffcodeMatrix to, const EffcodePicture *picture, gsize row,
+                     EffcodeTransfer transfer);
+
 /* Fills rows from `first_row` on with luminance. `luma` is those rows as coded, which will do for a
  * grey picture or none. */
 void ec_read_luminance(EffcodeMatrix to, EffcodeMatrix luma, const EffcodePicture *picture,

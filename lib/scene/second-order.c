@@ -163,15 +163,10 @@ static void close_colour(gpointer state)
 static void observe_colour(gpointer state, const EcSubject *subject)
 {
     EffcodeCovariance *covariance = *(EffcodeCovariance **)state;
-    const gsize width = subject->layout.columns;
-    g_auto(EffcodeMatrix) rgb = ec_matrix_reserve(1, 3 * width);
-    g_auto(EffcodeMatrix) planes = ec_matrix_reserve(3, width);
+    g_auto(EffcodeMatrix) planes = ec_matrix_reserve(3, subject->layout.columns);
     effcode_covariance_forget(covariance, subject->retention);
     for (gsize r = subject->first; r < subject->layout.rows; r += subject->step) {
-        effcode_picture_read_rgb(&subject->picture, r, rgb);
-        ec_apply_transfer(rgb.data, rgb.data, subject->transfer, subject->picture.curve,
-                          rgb.columns);
-        ec_tally_kernels()->part_triples(planes.data, planes.stride, rgb.data, width);
+        ec_read_colours(planes, &subject->picture, r, subject->transfer);
         effcode_covariance_feed(covariance, planes);
     }
 }

@@ -21,6 +21,9 @@
  * end. The median counts as PEAK_SHARE of all the weight further off. */
 #define COARSE_SHARE (1.0 / 16)
 #define PEAK_SHARE 0.005
+#define SPREAD 0.75 /* of a histogram's bin: how far a value may spread each way */
+/* A spike has at most this share of its weight, or of all the rest, in the cell on either side. */
+#define SPIKE_FLANK 0.02
 #define FIT_STEPS 20 /* of the golden section, which leave the shape within 0.03% */
 
 /* New weight grows instead of the old one shrinking, until it is this large. */
@@ -154,21 +157,23 @@ static void add_cell(GArray *cells, Cell cell, double least)
         g_array_append_val(cells, cell);
 }
 
-/* Each cell reaches half way to the next, and the outer ones as far outwards. */
-static void close_gaps(Cell *cells, gsize n)
+/* Each cell reaches half way to the next, and the outer ones as far outwards, but by at most
+ * `reach`.
+ */
+static void close_gaps(Cell *cells, gsize n, double reach)
 {
-    if (n < 2)
-        return;
-    const double first_gap = cells[1].low - cells[0].high;
-    const double last_gap = cells[n - 1].low - cells[n - 2].high;
-    cells[0].low -= first_gap / 2;
-    cells[n - 1].high += last_gap / 2;
-    for (gsize i = 1; i < n; i++)
-        cells[i - 1].high = cells[i].low = (cells[i - 1].high + cells[i].low) / 2;
+    for (gsize i = 1; i < n; i++) {
+        const double middle = (cells[i - 1].high + cells[i].low) / 2;
+        const double growth = MIN(middle - cells[i - 1].high, reach);
+        cells[0].low -= i == 1 ? growth : 0;
+        cells[i].high += i == n - 1 ? growth : 0;
+        cells[i - 1].high = MIN(middle, cells[i - 1].high + reach);
+        cells[i].low = MAX(middle, cells[i].low - reach);
+    }
 }
 
 /* Each cell but the last holds at least `least` samples. Those of a constant have no width. */
-static GArray *make_cells(const EffcodeDistribution *self, double least)
+static GArray *make_cells(const EffcodeDistribution *self, double least, double reach)
 {
     GArray *cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     for (guint group = 0; group < N_BINS / GROUP; group++) {
@@ -179,14 +184,14 @@ static GArray *make_cells(const EffcodeDistribution *self, double least)
                          least);
         }
     }
-    close_gaps((Cell *)cells->data, cells->len);
+    close_gaps((Cell *)cells->data, cells->len, reach);
     return cells;
 }
 
 /* Small samples are cut into at least four cells. */
 static GArray *make_even_cells(const EffcodeDistribution *self)
 {
-    return make_cells(self, fmin(CELL_SAMPLES, self->moments.weight / 4));
+    return make_cells(self, fmin(CELL_SAMPLES, self->moments.weight / 4), INFINITY);
 }
 
 const EffcodeMoments *effcode_distribution_get_moments(const EffcodeDistribution *self)
@@ -224,7 +229,7 @@ EffcodeHistogram effcode_distribution_get_histogram(const EffcodeDistribution *s
                                                     double high, gsize n_bins)
 {
     EffcodeHistogram histogram = effcode_histogram_new(low, high, n_bins);
-    g_autoptr(GArray) cells = make_even_cells(self);
+    g_autoptr(GArray) cells = make_cells(self, 0, SPREAD * (high - low) / (double)n_bins);
     const double gain = (double)n_bins / (high - low), offset = (self->origin - low) * gain;
     for (guint i = 0; i < cells->len && histogram.n_bins > 0; i++) {
         const Cell cell = g_array_index(cells, Cell, i);
@@ -236,6 +241,20 @@ EffcodeHistogram effcode_distribution_get_histogram(const EffcodeDistribution *s
     }
     histogram.total = self->moments.weight;
     return histogram;
+}
+
+double effcode_distribution_get_spike(const EffcodeDistribution *self)
+{
+    g_autoptr(GArray) array = make_even_cells(self);
+    const Cell *cells = (const Cell *)array->data;
+    double spike = 0;
+    for (guint i = 0; i < array->len; i++) {
+        const double flank =
+            MAX(i > 0 ? cells[i - 1].weight : 0, i + 1 < array->len ? cells[i + 1].weight : 0);
+        if (flank < SPIKE_FLANK * MIN(cells[i].weight, self->moments.weight - cells[i].weight))
+            spike = MAX(spike, cells[i].weight / self->moments.weight);
+    }
+    return spike;
 }
 
 /* The log of a width that k samples span falls short of that of its mean by ln k - digamma(k),

@@ -107,42 +107,38 @@ void effcode_picture_write_luma(const EffcodePicture *self, gsize first_row, Eff
     }
 }
 
-/* `planes` is [Y, U, V], with the chroma's columns thinned by `shift`. */
-static void convert_to_rgb(const EffcodePicture *self, EffcodeMatrix planes, guint shift, float *to)
+/* Repeats each of a row's first samples 2^shift times, up to its end. */
+static void widen_row(EffcodeMatrix row, guint shift)
 {
-    float shares[3];
-    get_shares(self, shares);
-    for (gsize x = 0; x < planes.columns; x++, to += 3) {
-        const float luma = planes.data[x];
-        const float blue = 2 * (1 - shares[2]) * effcode_matrix_row(planes, 1)[x >> shift];
-        const float red = 2 * (1 - shares[0]) * effcode_matrix_row(planes, 2)[x >> shift];
-        to[0] = luma + red;
-        to[1] = luma - (shares[0] * red + shares[2] * blue) / shares[1];
-        to[2] = luma + blue;
+    for (; shift > 0; shift--)
+        ec_pixel_kernels()->widen(row.data, ((row.columns - 1) >> (shift - 1)) + 1);
+}
+
+void effcode_picture_read_rgb_row(const EffcodePicture *self, gsize row, EffcodeMatrix to)
+{
+    const EffcodeComponent *components = self->components;
+    for (guint c = 0; c < 3; c++) {
+        const guint own = self->colours == EFFCODE_COLOURS_GREY ? 0 : c;
+        const EffcodeMatrix plane = effcode_matrix_rows(to, c, 1);
+        effcode_picture_read(self, own,
+                             row >> get_subsampling(components[0].rows, components[own].rows),
+                             effcode_matrix_columns(plane, 0, components[own].columns));
+        widen_row(plane, get_subsampling(components[0].columns, components[own].columns));
+    }
+    if (self->colours == EFFCODE_COLOURS_YUV) {
+        float shares[3];
+        get_shares(self, shares);
+        ec_pixel_kernels()->convert_to_rgb(to.data, effcode_matrix_row(to, 1),
+                                           effcode_matrix_row(to, 2), shares, to.columns);
     }
 }
 
 void effcode_picture_read_rgb(const EffcodePicture *self, gsize first_row, EffcodeMatrix to)
 {
-    const EffcodeComponent *components = self->components;
-    const guint last = effcode_picture_count_components(self) - 1;
-    const guint shift_x = get_subsampling(components[0].columns, components[last].columns);
-    const guint shift_y = get_subsampling(components[0].rows, components[last].rows);
-    g_auto(EffcodeMatrix) planes = effcode_matrix_new(3, components[0].columns);
-
+    g_auto(EffcodeMatrix) planes = effcode_matrix_new(3, self->components[0].columns);
     for (gsize r = 0; r < to.rows; r++) {
-        float *rgb = effcode_matrix_row(to, r);
-        for (guint c = 0; c <= last; c++)
-            effcode_picture_read(self, c, (first_row + r) >> (c > 0 ? shift_y : 0),
-                                 effcode_matrix_columns(effcode_matrix_rows(planes, c, 1), 0,
-                                                        components[c].columns));
-        if (self->colours != EFFCODE_COLOURS_RGB) {
-            convert_to_rgb(self, planes, shift_x, rgb);
-            continue;
-        }
-        for (gsize x = 0; x < planes.columns; x++) {
-            for (guint c = 0; c < 3; c++)
-                rgb[3 * x + c] = effcode_matrix_row(planes, c)[x];
-        }
+        effcode_picture_read_rgb_row(self, first_row + r, planes);
+        ec_pixel_kernels()->interleave(effcode_matrix_row(to, r), planes.data, planes.stride,
+                                       planes.columns);
     }
 }

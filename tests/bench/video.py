@@ -18,6 +18,7 @@ from video_bench import VideoBench
 PARTS = {
     "command": "video_command.run",
     "live": "video_live.run",
+    "stats": "video_stats.run",
 }
 
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "kernels/noise.h"
+#include "kernels/pixels.h"
 #include "kernels/tally.h"
 #include "support/levels.h"
 #include "support/scenes.h"
@@ -38,9 +39,9 @@ static void test_sums(gconstpointer level)
 static void test_maps(gconstpointer level)
 {
     const EcTallyKernels *kernels = ec_tally_kernels_at(GPOINTER_TO_INT(level));
-    g_auto(EffcodeMatrix) noise = test_noise(1, 3 * N, 0.6, 2);
+    g_auto(EffcodeMatrix) noise = test_noise(1, 2 * N, 0.6, 2);
     const float *x = noise.data, *y = x + N;
-    float tapered[N], light[N], logarithms[N], weighed[N], parted[3 * N];
+    float tapered[N], light[N], logarithms[N];
     guint32 bins[N];
     double powers[N] = {0};
     kernels->taper(tapered, x, 0.5F, y, 2, N);
@@ -49,8 +50,6 @@ static void test_maps(gconstpointer level)
     kernels->locate(bins, x, (EcBinning){8, 5, 9}, 0, N);
     kernels->locate(bins, y, (EcBinning){8, 5, 9}, 10, N);
     kernels->add_powers(powers, x, N);
-    kernels->weigh_triples(weighed, x, (float[]){1, 2, 4}, N);
-    kernels->part_triples(parted, N, x, N);
 
     for (gsize i = 0; i < N; i++) {
         const double v = x[i], w = y[i];
@@ -61,10 +60,26 @@ static void test_maps(gconstpointer level)
         g_assert_cmpuint(bins[i], ==,
                          10 * (guint)CLAMP(v * 8 + 5, 0, 9) + (guint)CLAMP(w * 8 + 5, 0, 9));
         g_assert_cmpfloat_with_epsilon(powers[i], pow(x[2 * i], 2) + pow(x[2 * i + 1], 2), 1e-12);
-        g_assert_cmpfloat_with_epsilon(weighed[i], x[3 * i] + 2 * x[3 * i + 1] + 4 * x[3 * i + 2],
-                                       1e-5);
-        for (gsize k = 0; k < 3; k++)
-            g_assert_cmpfloat(parted[k * N + i], ==, x[3 * i + k]);
+    }
+}
+
+static void test_colours(gconstpointer level)
+{
+    const EcPixelKernels *kernels = ec_pixel_kernels_at(GPOINTER_TO_INT(level));
+    g_auto(EffcodeMatrix) yuv = test_noise(3, N, 0.3, 3);
+    g_auto(EffcodeMatrix) planes = effcode_matrix_new(3, N);
+    float *u = effcode_matrix_row(planes, 1), *v = effcode_matrix_row(planes, 2), rgb[N][3];
+    effcode_matrix_copy(planes, yuv);
+    kernels->widen(u, N);
+    kernels->convert_to_rgb(planes.data, u, v, (float[]){0.3F, 0.6F, 0.1F}, N);
+    kernels->interleave((float *)rgb, planes.data, planes.stride, N);
+    for (gsize i = 0; i < N; i++) {
+        const double luma = 0.3 * rgb[i][0] + 0.6 * rgb[i][1] + 0.1 * rgb[i][2];
+        g_assert_cmpfloat_with_epsilon(luma, yuv.data[i], 1e-6);
+        g_assert_cmpfloat_with_epsilon((rgb[i][2] - luma) / 1.8, effcode_matrix_row(yuv, 1)[i / 2],
+                                       1e-6);
+        g_assert_cmpfloat_with_epsilon((rgb[i][0] - luma) / 1.4, effcode_matrix_row(yuv, 2)[i],
+                                       1e-6);
     }
 }
 
@@ -91,6 +106,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     test_add_at_each_level("/tally/sums", test_sums);
     test_add_at_each_level("/tally/maps", test_maps);
+    test_add_at_each_level("/tally/colours", test_colours);
     test_add_at_each_level("/noise/draws", test_noise_kernels);
     return g_test_run();
 }

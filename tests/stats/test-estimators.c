@@ -45,6 +45,11 @@ static double draw_steps(GRand *rand, G_GNUC_UNUSED double parameter)
     return effcode_random_inverse_cdf(rand, (double[]){1, 1, 4}, 3);
 }
 
+static double draw_sparse(GRand *rand, double share)
+{
+    return g_rand_double(rand) < share ? effcode_random_normal(rand) : 0;
+}
+
 static void test_generalised_gaussian(void)
 {
     const double shapes[] = {0.4, 1, 2, 8}, scales[] = {1e-12, 1, 3, 1e12};
@@ -88,6 +93,10 @@ static void test_awkward_entropies(void)
         assert_near(effcode_histogram_get_density(&histogram, bin),
                     ((double[]){0.25, 0, 0.75})[bin / 2], 0.02);
 
+    g_autoptr(EffcodeDistribution) sparse = collect(draw_sparse, 0.1, 1, 0);
+    assert_near(effcode_distribution_get_spike(sparse), 0.9, 0.01);
+    g_assert_cmpfloat(effcode_distribution_get_spike(cauchy), ==, 0);
+
     g_autoptr(EffcodeDistribution) constant = collect(draw_cauchy, 0, 0, 0.3);
     g_assert_true(isnan(effcode_distribution_get_entropy(constant)));
     g_assert_true(isnan(effcode_distribution_fit(constant).shape));
@@ -105,6 +114,8 @@ static void test_poisson(void)
         assert_near(moments->mean, mean, 0.02 * sqrt(mean));
         assert_near(effcode_moments_get_cumulant(moments, 2), mean, 0.03 * mean);
         assert_near(effcode_moments_get_skewness(moments), 1 / sqrt(mean), 0.05);
+
+        g_assert_cmpfloat(effcode_distribution_get_spike(found), ==, 0);
 
         double chances[50];
         for (int k = 0; k < 50; k++)

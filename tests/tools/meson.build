@@ -6,6 +6,7 @@ sandbox_dep = declare_dependency(
 
 names = ['devices', 'input', 'output', 'safety', 'separate', 'show']
 names += ['filter', 'layers']
+names += ['stats']
 foreach name : names
   test(
     'tools/' + name,

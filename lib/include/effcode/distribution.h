@@ -52,10 +52,14 @@ EFFCODE_API const EffcodeMoments *effcode_distribution_get_moments(const Effcode
 /* The value below which `share` of the weight lies, to 0.4% of its distance from the median. */
 EFFCODE_API double effcode_distribution_get_quantile(const EffcodeDistribution *self, double share);
 
-/* Allocates a histogram. A value that was quantised counts as spread over its step. */
+/* Allocates a histogram. Values whose steps are finer than its bins count as spread over them. */
 EFFCODE_API EffcodeHistogram effcode_distribution_get_histogram(const EffcodeDistribution *self,
                                                                 double low, double high,
                                                                 gsize n_bins);
+
+/* The share of the weight at one value among others that are continuous, as at zero in a sparse
+ * code; else 0. With a spike there is no density, and what follows has no meaning. */
+EFFCODE_API double effcode_distribution_get_spike(const EffcodeDistribution *self);
 
 /* The differential entropy in bits. Quantised values count as spread over their steps, so for
  * neighbouring whole numbers this is the discrete entropy. */

@@ -74,4 +74,8 @@ EFFCODE_API void effcode_picture_write_luma(const EffcodePicture *self, gsize fi
 EFFCODE_API void effcode_picture_read_rgb(const EffcodePicture *self, gsize first_row,
                                           EffcodeMatrix to);
 
+/* One row, as [red, green, blue][width]. */
+EFFCODE_API void effcode_picture_read_rgb_row(const EffcodePicture *self, gsize row,
+                                              EffcodeMatrix to);
+
 G_END_DECLS
