@@ -197,7 +197,7 @@ static gboolean take_caps(Element *self, GstEvent *event)
         return FALSE;
     const gboolean is_first = self->time.outlet == NULL;
     ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), &self->input.info,
-                            get_class(self)->info->is_light);
+                            get_class(self)->info->is_light ? EC_WORK_LIGHT : EC_WORK_HEAVY);
     if (is_first)
         open_layer(self);
     if (self->layer != NULL)

@@ -8,12 +8,19 @@
 GST_DEBUG_CATEGORY_EXTERN(ec_debug);
 #define GST_CAT_DEFAULT ec_debug
 
-/* Shares of a frame's time. All of it is the most that an element can take and still keep up. */
 #define LIGHT_SHARE 0.25
-#define FULL_SHARE 1.0
+
+/* Seconds. With the 15 ms that a video sink adds, a longer line passes 200 ms. */
+#define BRISK_LINE 0.185
+
+/* NAN for no time. */
+static double to_seconds(GstClockTime time)
+{
+    return GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : NAN;
+}
 
 void ec_timekeeper_set_video(EcTimekeeper *self, GstElement *element, const GstVideoInfo *info,
-                             gboolean is_light)
+                             EcWork work)
 {
     if (self->outlet == NULL) {
         self->element = element;
@@ -26,8 +33,12 @@ void ec_timekeeper_set_video(EcTimekeeper *self, GstElement *element, const GstV
 
     ec_outlet_wait(self->outlet);
     self->info = *info;
-    self->pacer =
-        ec_pacer_new((double)info->fps_n / info->fps_d, is_light ? LIGHT_SHARE : FULL_SHARE);
+    self->pacer = ec_pacer_new((double)info->fps_n / info->fps_d, 1);
+    GST_OBJECT_LOCK(element);
+    const gboolean is_brisk = to_seconds(self->upstream_latency) + self->pacer.period <= BRISK_LINE;
+    GST_OBJECT_UNLOCK(element);
+    if (work == EC_WORK_LIGHT || (work == EC_WORK_ELASTIC && !is_brisk))
+        self->pacer.share = LIGHT_SHARE;
 }
 
 void ec_timekeeper_stop(EcTimekeeper *self, GstElement *element)
@@ -36,12 +47,6 @@ void ec_timekeeper_stop(EcTimekeeper *self, GstElement *element)
     GST_OBJECT_LOCK(element);
     *self = (EcTimekeeper){0};
     GST_OBJECT_UNLOCK(element);
-}
-
-/* NAN for no time. */
-static double to_seconds(GstClockTime time)
-{
-    return GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : NAN;
 }
 
 double ec_timekeeper_read_clock(const EcTimekeeper *self)

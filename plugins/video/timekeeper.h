@@ -9,6 +9,13 @@
 #include "video/outlet.h"
 #include "video/pacer.h"
 
+/* The time that an element asks for its work on a live frame. */
+typedef enum {
+    EC_WORK_LIGHT,   /* a quarter of a frame's */
+    EC_WORK_HEAVY,   /* all of it, which is the most that it can take and still keep up */
+    EC_WORK_ELASTIC, /* all of it, or a quarter if the line would then feel slow */
+} EcWork;
+
 /* Zeros, before the first caps and after ec_timekeeper_stop(). */
 typedef struct {
     /* For the owner to use. */
@@ -24,10 +31,9 @@ typedef struct {
     GstClockTime own_latency;
 } EcTimekeeper;
 
-/* For new caps, which may go downstream afterwards. The element has one pad of each direction. One
- * that `is_light` asks for a quarter of each frame's time, and any other for all of it. */
+/* For new caps, which may go downstream afterwards. The element has one pad of each direction. */
 void ec_timekeeper_set_video(EcTimekeeper *self, GstElement *element, const GstVideoInfo *info,
-                             gboolean is_light);
+                             EcWork work);
 
 void ec_timekeeper_stop(EcTimekeeper *self, GstElement *element);
 

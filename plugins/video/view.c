@@ -120,14 +120,12 @@ static GstCaps *fixate_caps(G_GNUC_UNUSED GstBaseTransform *base,
     return gst_caps_fixate(choices);
 }
 
-/* The first text loads the fonts, which takes as long as several frames. A camera has not started
- * when its caps come, so that time is free now. */
-static void load_fonts(void)
+/* The first drawing loads the fonts and touches the image's pages, which takes as long as a frame
+ * or more. A camera has not started when its caps come, so that time is free now. */
+static void warm_up(GstFeatureView *self)
 {
     g_autoptr(EffcodeFrame) bare = effcode_frame_new(1, 1);
-    EcDashboard *scrap = ec_dashboard_new(USUAL_WIDTH / 2, USUAL_HEIGHT / 2);
-    ec_dashboard_draw(scrap, bare, (EcCircumstances){.frame_rate = 1});
-    ec_dashboard_free(scrap);
+    ec_dashboard_draw(self->dashboard, bare, (EcCircumstances){.frame_rate = 1});
 }
 
 static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps, GstVideoInfo *in,
@@ -143,10 +141,10 @@ static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps,
         (in->fps_n != self->input.info.fps_n || in->fps_d != self->input.info.fps_d))
         self->counter.rate = (double)in->fps_n / in->fps_d;
     self->input.info = *in;
-    ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), in, TRUE);
+    ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), in, EC_WORK_ELASTIC);
     ec_timekeeper_announce(&self->time, 0);
     if (is_first && self->time.is_live)
-        load_fonts();
+        warm_up(self);
     return TRUE;
 }
 

@@ -67,7 +67,6 @@ static void test_pace(void)
 }
 
 #define CAMERA "videotestsrc is-live=true %s ! video/x-raw,width=32,height=24,framerate=30/1 ! "
-#define DASHBOARD "videowhiten ! sparsecode atoms=8 patch-size=4 ! featureview height=90 ! "
 
 static void test_failure_downstream(void)
 {
@@ -76,18 +75,21 @@ static void test_failure_downstream(void)
                           i == 0 ? "" : "num-buffers=2");
 }
 
-/* The whole line stays within 200 ms. It stops while its sink is paused and its queues are full. */
-static void test_whole_line(void)
+/* The line stays within 200 ms, with or without a further analyser. It stops while its sink is
+ * paused. */
+static void test_whole_line(gconstpointer further)
 {
-    g_autofree char *line =
-        g_strdup_printf(CAMERA DASHBOARD "fakesink sync=true processing-deadline=15000000", "");
+    g_autofree char *line = g_strdup_printf(
+        CAMERA "videowhiten ! sparsecode atoms=8 patch-size=4 ! %s featureview height=90 ! "
+               "fakesink sync=true processing-deadline=15000000",
+        "", (const char *)further);
     g_autoptr(Pipeline) pipeline = test_start_pipeline(line);
     g_autoptr(GstMessage) done = test_wait_for(pipeline, GST_MESSAGE_ASYNC_DONE);
     g_autoptr(GstQuery) query = gst_query_new_latency();
     GstClockTime latency = 0;
     g_assert_true(gst_element_query(pipeline, query));
     gst_query_parse_latency(query, NULL, &latency, NULL);
-    g_assert_cmpuint(latency, >, 3 * PERIOD);
+    g_assert_cmpuint(latency, >, 5 * PERIOD);
     g_assert_cmpuint(latency, <=, 200 * GST_MSECOND);
     gst_element_set_state(pipeline, GST_STATE_PAUSED);
 }
@@ -188,7 +190,9 @@ int main(int argc, char **argv)
     g_test_add_func("/live-video/waiting-sink", test_waiting_sink);
     g_test_add_func("/live-video/pace", test_pace);
     g_test_add_func("/live-video/failure-downstream", test_failure_downstream);
-    g_test_add_func("/live-video/whole-line", test_whole_line);
+    g_test_add_data_func("/live-video/whole-line", "", test_whole_line);
+    g_test_add_data_func("/live-video/longer-line", "sparsecode atoms=8 patch-size=4 latency=0 !",
+                         test_whole_line);
     g_test_add_func("/live-video/pacer/shedding", test_shedding);
     g_test_add_func("/live-video/pacer/false-latency", test_false_latency);
     g_test_add_func("/live-video/pacer/overload", test_overload);
