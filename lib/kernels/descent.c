@@ -5,25 +5,43 @@
 /* Slopes that the bits below the grain can tell apart. */
 #define GROUP (EC_SLOPE_GRAIN * SHORT_LANES)
 
-VEC_INLINE gint16 round_change(float change)
+#define LONGEST_STEP ((float)G_MAXINT16)
+
+/* Where the steepest slope of each lane is. */
+typedef struct {
+    Shorts keys;
+    Shorts groups;
+} Leaders;
+
+/* A step of each problem. Its chain of operations is long, so they take it side by side. */
+typedef struct {
+    guint places[EC_DESCENTS];
+    float codes[MAX(EC_DESCENTS, VEC_LANES)];
+    gint32 slopes[MAX(EC_DESCENTS, VEC_LANES)];
+    gint32 penalties[MAX(EC_DESCENTS, VEC_LANES)];
+    float inverses[MAX(EC_DESCENTS, VEC_LANES)];
+    gint32 changes[MAX(EC_DESCENTS, VEC_LANES)];
+    gint32 bonuses[MAX(EC_DESCENTS, VEC_LANES)];
+    float gains[MAX(EC_DESCENTS, VEC_LANES)];
+} Steps;
+
+VEC_INLINE VecInt round_changes(Vec changes)
 {
-    const float limited =
-        vec_min(vec_max(vec_all(change), vec_all(-G_MAXINT16)), vec_all(G_MAXINT16))[0];
-    return (gint16)(limited + __builtin_copysignf(0.5F, limited));
+    return __builtin_convertvector(
+        changes + (Vec)(((VecInt)changes & G_MININT32) | (VecInt)vec_all(0.5F)), VecInt);
 }
 
 /* Takes the last step off the slopes, and finds the steepest. */
-VEC_INLINE void sweep(EcDescent *self, gsize n)
+VEC_INLINE Leaders sweep(const EcDescent *self, gsize n)
 {
     gint16 *slopes = self->slopes;
     const gint16 *bonuses = self->bonuses;
     const gint16 *row = self->row;
-    const Shorts change = shorts_all((gint16)-self->change);
-    Shorts best = {0};
-    Shorts best_group = {0};
+    const Shorts change = shorts_all(self->change);
+    Leaders best = {0};
     for (gsize first = 0; first < n; first += GROUP) {
         const gsize end = MIN(first + GROUP, n);
-        Shorts largest = best;
+        Shorts largest = best.keys;
 #pragma GCC unroll 4
         for (gsize i = first; i < end; i += SHORT_LANES) {
             const Shorts slope =
@@ -32,62 +50,117 @@ VEC_INLINE void sweep(EcDescent *self, gsize n)
             largest = shorts_max(
                 largest, shorts_add(shorts_abs(slope) & -EC_SLOPE_GRAIN, shorts_load(bonuses + i)));
         }
-        best_group = shorts_select(largest > best, shorts_all((gint16)(first / GROUP)), best_group);
-        best = largest;
+        best.groups =
+            shorts_select(largest > best.keys, shorts_all((gint16)(first / GROUP)), best.groups);
+        best.keys = largest;
     }
-    const guint lane = shorts_find_largest(best);
-    self->steepest = best[lane];
-    self->best = best_group[lane] * GROUP + (guint)best[lane] % EC_SLOPE_GRAIN * SHORT_LANES + lane;
+    return best;
 }
 
-/* Moves the code with the steepest slope. It stops at zero on its way to the other sign. */
-VEC_INLINE void step(EcDescent *self, const EcGram *gram, float relaxation)
+VEC_INLINE void choose_step(Steps *steps, gsize p, EcDescent *problem, const EcGram *gram,
+                            const Leaders *best)
 {
-    const guint i = self->best;
-    const float code = self->codes[i];
-    const int sign = (code > 0) - (code < 0);
-    const int slope = self->slopes[i] + sign * self->penalty;
-    const int side = sign + (sign == 0) * ((slope > 0) - (slope < 0));
-    const float wanted = (float)(slope - side * self->penalty) * relaxation * gram->inverses[i];
-
-    const float moved = code + (float)round_change(wanted) * self->unit;
-    const int stays = (moved * (float)side > 0) | (self->penalty == 0);
-    self->codes[i] = moved * (float)stays + 0.0F;
-    self->change = round_change((self->codes[i] - code) / self->unit);
-    self->row = gram->table + gram->rows[i];
-    self->slopes[i] = (gint16)(slope - stays * side * self->penalty);
-    self->bonuses[i] = (gint16)(self->bonuses[i] % EC_SLOPE_GRAIN + stays * self->penalty);
-    __builtin_prefetch(self->row);
+    const guint lane = shorts_find_largest(best->keys);
+    const guint key = (guint)best->keys[lane];
+    /* A key that has saturated says nothing of its place. */
+    const guint i =
+        MIN(best->groups[lane] * GROUP + key % EC_SLOPE_GRAIN * SHORT_LANES + lane, gram->n - 1);
+    problem->steepest = (gint16)key;
+    problem->row = gram->table + gram->rows[i];
+    __builtin_prefetch(problem->row);
+    __builtin_prefetch(problem->row + 32);
+    steps->places[p] = i;
+    steps->codes[p] = problem->codes[i];
+    steps->slopes[p] = problem->slopes[i];
+    steps->penalties[p] = problem->penalty;
+    steps->inverses[p] = gram->inverses[i];
 }
 
-static void descend(const EcGram *gram, EcDescent *const *problems, gsize n_problems,
-                    float relaxation)
+/* Moves a vector of codes. Under a penalty they stop at zero. */
+VEC_INLINE void compute_steps(Steps *steps, gsize first, float relaxation)
 {
-    for (gboolean any_is_done = FALSE; !any_is_done;) {
-        for (gsize p = 0; p < n_problems; p++) {
-            if (problems[p]->row == NULL)
-                problems[p]->row = gram->table;
-            sweep(problems[p], gram->n);
-        }
+    const Vec code = vec_load(steps->codes + first);
+    const VecInt stored = (VecInt)shorts_load(steps->slopes + first);
+    const VecInt penalty = (VecInt)shorts_load(steps->penalties + first);
+    const VecInt was_zero = code == 0;
+    /* From here on everything is counted away from zero: x ^ flip - flip is x or -x. */
+    const VecInt flip = (code < 0) | (was_zero & (stored < 0));
+    const VecInt slope = (stored ^ flip) - flip - (penalty & was_zero);
+    const Vec wanted = __builtin_convertvector(slope, Vec);
+    const Vec factor =
+        vec_load(steps->inverses + first) * vec_select(was_zero, vec_all(1), vec_all(relaxation));
+    const Vec longest = vec_all(LONGEST_STEP);
+    const Vec back = vec_select(penalty > 0, vec_min(vec_abs(code), longest), longest);
+    const Vec move = vec_min(vec_max(wanted * factor, -back), longest);
+    const Vec signed_move = (Vec)((VecInt)move ^ (flip & G_MININT32));
+    const VecInt is_zero = code + signed_move == 0;
+
+    vec_store(steps->codes + first, code + signed_move);
+    shorts_store(steps->changes + first, (Shorts)-round_changes(signed_move));
+    shorts_store(steps->slopes + first, (Shorts)(((slope + (penalty & is_zero)) ^ flip) - flip));
+    shorts_store(steps->bonuses + first, (Shorts)(penalty & ~is_zero));
+    vec_store(steps->gains + first, move * (wanted - move * 0.5F));
+}
+
+VEC_INLINE void take_step(const Steps *steps, gsize p, EcDescent *problem)
+{
+    const guint i = steps->places[p];
+    problem->change = (gint16)steps->changes[p];
+    problem->gain += steps->gains[p];
+    problem->codes[i] = steps->codes[p];
+    problem->slopes[i] = (gint16)steps->slopes[p];
+    problem->bonuses[i] = (gint16)(steps->bonuses[p] + problem->steepest % (guint)EC_SLOPE_GRAIN);
+}
+
+/* The energy above the least goes as the square of the tolerance. So what was gained by halving the
+ * tolerance tells how much is left, however alike the atoms are. */
+static gboolean tighten(EcDescent *self)
+{
+    const int tolerance = (self->enough - self->penalty) / 2;
+    self->energy -= self->gain;
+    if (self->telling_share == 0 || self->gain <= self->telling_share * self->energy ||
+        tolerance < EC_SLOPE_GRAIN)
+        return FALSE;
+    self->gain = 0;
+    self->enough = (gint16)(self->penalty + tolerance);
+    return self->steepest > self->enough;
+}
+
+static guint descend(const EcGram *table, EcDescent *const *problems, gsize n_problems,
+                     float relaxation)
+{
+    const EcGram gram = *table;
+    Leaders leaders[EC_DESCENTS];
+    Steps steps = {0};
+    guint done = 0;
+    while (done == 0) {
+        for (gsize p = 0; p < n_problems; p++)
+            leaders[p] = sweep(problems[p], gram.n);
+        for (gsize p = 0; p < n_problems; p++)
+            choose_step(&steps, p, problems[p], &gram, &leaders[p]);
+        for (gsize first = 0; first < n_problems; first += VEC_LANES)
+            compute_steps(&steps, first, relaxation);
         for (gsize p = 0; p < n_problems; p++) {
             EcDescent *problem = problems[p];
-            if (problem->steepest > problem->enough && problem->steps_left-- > 0)
-                step(problem, gram, relaxation);
+            if ((problem->steepest > problem->enough || tighten(problem)) &&
+                problem->steepest < G_MAXINT16 && problem->steps_left-- > 0)
+                take_step(&steps, p, problem);
             else
-                any_is_done = problem->is_done = TRUE;
+                done |= 1U << p;
         }
     }
+    return done;
 }
 
 /* Tells the other neurons of a new code. */
 static void broadcast(const EcGram *gram, const EcDescent *problem, gsize i, float code)
 {
-    const float wanted = (code - problem->codes[i]) / problem->unit;
-    const gint16 change = round_change(wanted);
+    const float wanted = code - problem->codes[i];
+    const float move = CLAMP(wanted, -LONGEST_STEP, LONGEST_STEP);
+    const gint16 change = (gint16)round_changes(vec_all(move))[0];
     const gint16 *row = gram->table + gram->rows[i];
     gint16 *slopes = problem->slopes;
-    problem->codes[i] =
-        ABS(change) < G_MAXINT16 ? code : problem->codes[i] + (float)change * problem->unit;
+    problem->codes[i] = move == wanted ? code : problem->codes[i] + move;
     for (gsize k = 0, n = gram->n; k < n; k += SHORT_LANES)
         shorts_store(slopes + k,
                      shorts_add(shorts_load(slopes + k),
@@ -105,7 +178,7 @@ static float relax(const EcGram *gram, const EcDescent *problem, float *potentia
         const Vec v = u * (1 / d.width);
         const Vec leak =
             d.neuron == EC_NEURON_CAUCHY ? 2 * d.threshold * v / (1 + v * v) : u - code;
-        const Vec speed = vec_load_shorts(problem->slopes + i) * problem->unit - leak;
+        const Vec speed = vec_load_shorts(problem->slopes + i) - leak;
         u += d.rate * speed;
         vec_store(potentials + i, u);
         fastest = vec_max(vec_abs(speed), fastest);

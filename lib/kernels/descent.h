@@ -11,8 +11,8 @@
 /* Slopes are told apart in steps of this. The bits below say where they are. */
 #define EC_SLOPE_GRAIN 16
 
-/* Problems that descend() takes in turns, so that none waits for its own last step. */
-#define EC_DESCENTS 4
+/* Problems that descend() takes side by side, so that none waits for its own last step. */
+#define EC_DESCENTS 8
 
 typedef struct {
     const gint16 *table;
@@ -21,23 +21,29 @@ typedef struct {
     gsize n;               /* a multiple of EcFixedKernels.panel */
 } EcGram;
 
+/* All of it is in the unit of its slopes. */
 typedef struct {
     float *codes;   /* [n] */
     gint16 *slopes; /* [n], less `penalty` times the sign of the code */
     /* [n]: `penalty` if the code is not zero, plus the number of its vector modulo the grain. So
      * |slope| + bonus is `penalty` plus the steepest descent of the energy along that code. */
     gint16 *bonuses;
-    float unit;     /* what a slope of 1 stands for */
+
     gint16 penalty; /* a multiple of the grain */
     gint16 enough;  /* it ends when no |slope| + bonus is above this; at least the grain */
     gint steps_left;
+    /* It does not end yet if the energy fell by more than this share on the way from twice the
+     * tolerance, which is `enough` less `penalty`. The tolerance is then halved. 0 is never. */
+    float telling_share;
+    float energy; /* at the start, for that */
 
-    /* For the kernel; all zero at the start. */
+    /* For the kernel. At the start `row` is any, and the rest are zero. */
     const gint16 *row;
     gint16 change;
-    guint best;
-    gint16 steepest; /* the largest |slope| + bonus */
-    gboolean is_done;
+
+    float gain;      /* of energy, since the tolerance was halved */
+    gint16 steepest; /* the largest |slope| + bonus; it also ends if that saturates */
+
 } EcDescent;
 
 typedef enum {
@@ -55,10 +61,11 @@ typedef struct {
 } EcDynamics;
 
 typedef struct {
-    /* Greedy coordinate descent, with each step `relaxation` times as long as the best. It returns
-     * when one of the problems is done. */
-    void (*descend)(const EcGram *gram, EcDescent *const *problems, gsize n_problems,
-                    float relaxation);
+    /* Greedy coordinate descent, with each step on an active code `relaxation` times as long as the
+     * best. It returns
+     * when any of up to EC_DESCENTS problems are done: bit p is set if problem p is. */
+    guint (*descend)(const EcGram *gram, EcDescent *const *problems, gsize n_problems,
+                     float relaxation);
     /* One step in time of the neurons' `potentials`, [n], for a problem without a penalty. Returns
      * the largest |u'|. */
     float (*relax)(const EcGram *gram, const EcDescent *problem, float *potentials,

@@ -53,7 +53,7 @@ static inline const gint16 *ec_codebook_get_slice(const EcCodebook *self, gsize 
 }
 
 /* Signals that share each pass over the atoms. With their sums they fit the second-level cache. */
-#define EC_SPAN 48
+#define EC_SPAN 96
 
 typedef struct {
     EffcodeMatrix sums; /* [EC_SPAN, width] */

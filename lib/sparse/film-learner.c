@@ -12,8 +12,8 @@
 #define FILM_RELAXATION 1.4F
 #define FILM_STEPS 200
 #define FILM_LIKENESS 0.8
-#define FILM_RATE 0.5 /* neighbours in time have like codes, and so push an atom the same way */
-#define MOST_GAIN 1.5
+
+#define MOST_GAIN 1.5      /* for faint films, which then teach more */
 #define MOST_DEVIATION 1.5 /* so that no one film outweighs the rest */
 
 struct EcFilmLearner {
@@ -103,8 +103,10 @@ static void view_film(gpointer job, gsize film, G_GNUC_UNUSED guint worker)
 static void code_films(EcFilmLearner *self)
 {
     const EcCodebook *codebook = self->codebook;
-    const EcEffort effort = {EFFCODE_SOLVER_FAST, (float)self->lesson->lambda, FILM_TOLERANCE,
-                             FILM_RELAXATION, FILM_STEPS};
+    const EcEffort effort = {.lambda = (float)self->lesson->lambda,
+                             .tolerance = FILM_TOLERANCE,
+                             .relaxation = FILM_RELAXATION,
+                             .most_steps = FILM_STEPS};
     const EffcodeMatrix residuals =
         effcode_matrix_columns(self->batch.residuals, 0, codebook->size.n_pixels);
     EffcodeFeature frame = {
@@ -127,8 +129,8 @@ void ec_film_learner_step(EcFilmLearner *self, const EcLesson *lesson)
     ec_codebook_fill(self->codebook, ec_learner_get_atoms(self->learner));
     ec_workers_run(self->workers, view_film, self, self->n_films);
     code_films(self);
-    ec_learner_step(self->learner, &self->batch,
-                    FILM_RATE * ec_choose_rate(lesson->step, lesson->n_steps), self->workers);
+    ec_learner_step(self->learner, &self->batch, ec_choose_rate(lesson->step, lesson->n_steps),
+                    self->workers);
     if (ec_is_time_to_reseed(lesson->step, lesson->n_steps))
         ec_learner_reseed(self->learner, &self->batch, self->codebook, FILM_LIKENESS);
 }

@@ -6,6 +6,8 @@
 #include "kernels/fixed.h"
 
 #define HEADROOM 2.0F
+#define CACHED_CODES 7000U /* whose slopes and bonuses leave room in the first-level cache */
+#define GAIN_OVER_GAP 3.0F /* halving the tolerance gains three quarters of what is to be had */
 
 #define LCA_RATE 0.25F
 #define CAUCHY_RATE 0.15F   /* times the prior's curvature, 2 / CAUCHY_WIDTH, it stays below 2 */
@@ -16,6 +18,7 @@ typedef struct {
     EcDescent descent; /* first, so that each leads to the other */
     gsize item;
     float lambda;
+    float unit;
 } Slot;
 
 /* Between problems, codes are zero and bonuses have no penalty. */
@@ -86,7 +89,8 @@ static void shift_penalty(const EcDescent *descent, EcCode code, int penalty)
 }
 
 /* Fills the slot with the next problem that needs solving, if there is one. */
-static gboolean load(Slot *slot, const EcEffort *effort, const EcProblems *problems, gsize *next)
+static gboolean load(Slot *slot, const EcGram *gram, const EcEffort *effort,
+                     const EcProblems *problems, gsize *next)
 {
     EcProblem problem = {0};
     do {
@@ -96,7 +100,9 @@ static gboolean load(Slot *slot, const EcEffort *effort, const EcProblems *probl
     } while (!problems->pose(problems->job, slot->item, &problem));
 
     slot->lambda = problem.lambda;
-    const float lambda = problem.lambda / problem.unit;
+    slot->unit = problem.unit;
+    const float scale = 1 / problem.unit;
+    const float lambda = problem.lambda * scale;
     const gboolean is_lasso = effort->solver == EFFCODE_SOLVER_FAST;
     const int penalty = is_lasso ? (int)(lambda + 0.5F) & -EC_SLOPE_GRAIN : 0;
     const int enough = (int)(is_lasso ? lambda * (1 + effort->tolerance) : lambda);
@@ -105,13 +111,16 @@ static gboolean load(Slot *slot, const EcEffort *effort, const EcProblems *probl
         .codes = descent->codes,
         .slopes = problem.slopes,
         .bonuses = descent->bonuses,
-        .unit = problem.unit,
+
         .penalty = (gint16)penalty,
         .enough = (gint16)CLAMP(enough, penalty + EC_SLOPE_GRAIN, G_MAXINT16),
         .steps_left = (gint)effort->most_steps,
+        .telling_share = is_lasso ? GAIN_OVER_GAP * effort->gap : 0,
+        .energy = problem.energy * scale * scale,
+        .row = gram->table,
     };
     for (gsize i = 0; i < problem.n_codes; i++) {
-        descent->codes[problem.codes[i].place] = problem.codes[i].value;
+        descent->codes[problem.codes[i].place] = problem.codes[i].value * scale;
         shift_penalty(descent, problem.codes[i], penalty);
     }
     return TRUE;
@@ -123,14 +132,17 @@ static void unload(EcInference *self, const Slot *slot, const EcGram *gram, cons
     const EcDescent *descent = &slot->descent;
     const gsize n_codes = ec_fixed_kernels()->list_active(self->places, descent->codes, gram->n);
     for (gsize i = 0; i < n_codes; i++) {
-        self->codes[i] = (EcCode){self->places[i], descent->codes[self->places[i]]};
+        self->codes[i] = (EcCode){self->places[i], descent->codes[self->places[i]] * slot->unit};
         descent->codes[self->places[i]] = 0;
         shift_penalty(descent, self->codes[i], -descent->penalty);
     }
-    problems->accept(problems->job, slot->item,
-                     &(EcProblem){descent->slopes, slot->lambda, descent->unit, self->codes,
-                                  n_codes, (float)descent->steepest * descent->unit,
-                                  effort->most_steps - MAX(descent->steps_left, 0)});
+    problems->accept(
+        problems->job, slot->item,
+        &(EcProblem){.unit = slot->unit,
+                     .codes = self->codes,
+                     .n_codes = n_codes,
+                     .peak = (float)descent->steepest * slot->unit,
+                     .is_cut_short = descent->steps_left <= 0 || descent->steepest == G_MAXINT16});
 }
 
 static void descend(EcInference *self, const EcGram *gram, const EcEffort *effort,
@@ -140,16 +152,17 @@ static void descend(EcInference *self, const EcGram *gram, const EcEffort *effor
     EcDescent *busy[EC_DESCENTS];
     gsize n_busy = 0;
     gsize next = 0;
-    for (; n_busy < EC_DESCENTS && load(&self->slots[n_busy], effort, problems, &next); n_busy++)
+    const gsize n_slots = CLAMP(CACHED_CODES / gram->n, 2, EC_DESCENTS);
+    for (; n_busy < n_slots && load(&self->slots[n_busy], gram, effort, problems, &next); n_busy++)
         busy[n_busy] = &self->slots[n_busy].descent;
     while (n_busy > 0) {
-        ec_descent_kernels()->descend(gram, busy, n_busy, relaxation);
-        for (gsize i = n_busy; i-- > 0;) {
-            if (!busy[i]->is_done)
-                continue;
-            unload(self, (Slot *)busy[i], gram, effort, problems);
-            if (!load((Slot *)busy[i], effort, problems, &next))
-                busy[i] = busy[--n_busy];
+        guint done = ec_descent_kernels()->descend(gram, busy, n_busy, relaxation);
+        /* From the last, whose place another may take. */
+        for (guint p = 0; done != 0; done ^= 1U << p) {
+            p = g_bit_storage(done) - 1;
+            unload(self, (Slot *)busy[p], gram, effort, problems);
+            if (!load((Slot *)busy[p], gram, effort, problems, &next))
+                busy[p] = busy[--n_busy];
         }
     }
 }
@@ -173,8 +186,9 @@ static EcDynamics choose_dynamics(const EcEffort *effort, float lambda)
 static void settle(EcInference *self, const EcGram *gram, const EcEffort *effort, Slot *slot)
 {
     EcDescent *descent = &slot->descent;
-    const EcDynamics dynamics = choose_dynamics(effort, slot->lambda);
-    const float shrinkage = dynamics.neuron == EC_NEURON_SOFT ? slot->lambda : 0;
+    const float lambda = slot->lambda / slot->unit;
+    const EcDynamics dynamics = choose_dynamics(effort, lambda);
+    const float shrinkage = dynamics.neuron == EC_NEURON_SOFT ? lambda : 0;
     for (gsize i = 0; i < gram->n; i++) {
         const float code = descent->codes[i];
         self->potentials[i] = code + (float)((code > 0) - (code < 0)) * shrinkage;
@@ -183,7 +197,7 @@ static void settle(EcInference *self, const EcGram *gram, const EcEffort *effort
     for (; speed > dynamics.tolerance && descent->steps_left > 0;
          descent->steps_left -= STEPS_IN_A_SWEEP)
         speed = ec_descent_kernels()->relax(gram, descent, self->potentials, &dynamics);
-    descent->steepest = (gint16)fminf((slot->lambda + speed) / descent->unit, G_MAXINT16);
+    descent->steepest = (gint16)fminf(lambda + speed, G_MAXINT16);
 }
 
 void ec_inference_run(EcInference *self, const EcGram *gram, const EcEffort *effort,
@@ -193,7 +207,7 @@ void ec_inference_run(EcInference *self, const EcGram *gram, const EcEffort *eff
         descend(self, gram, effort, problems);
         return;
     }
-    for (gsize next = 0; load(self->slots, effort, problems, &next);) {
+    for (gsize next = 0; load(self->slots, gram, effort, problems, &next);) {
         settle(self, gram, effort, self->slots);
         unload(self, self->slots, gram, effort, problems);
     }

@@ -26,6 +26,9 @@ typedef struct {
     float lambda;
     float tolerance;  /* as a share of lambda */
     float relaxation; /* of the fast solver's steps, from 1 to below 2 */
+    /* If above 0, the fast solver goes on past `tolerance` until the energy seems to be within this
+     * share of the least. */
+    float gap;
     guint most_steps; /* for each problem */
 } EcEffort;
 
@@ -33,10 +36,11 @@ typedef struct {
     gint16 *slopes; /* [gram.n]: each atom's correlation with the residual */
     float lambda;   /* its own, at least that of the effort */
     float unit;     /* from ec_choose_unit() */
+    float energy;   /* at the start, if the effort has a gap */
     const EcCode *codes;
     gsize n_codes;
-    float peak;    /* afterwards: about the largest slope, or more */
-    guint n_steps; /* afterwards */
+    float peak;            /* afterwards: about the largest slope, or more */
+    gboolean is_cut_short; /* afterwards: it ran out of steps, or its slopes out of range */
 } EcProblem;
 
 /* The unit for slopes of up to `peak`, which leaves them room to grow. */

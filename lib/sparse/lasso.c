@@ -10,13 +10,17 @@
 #include "core/memory.h"
 #include "kernels/signal.h"
 
-#define SHARE_AT_A_TIME (4 * EC_SPAN) /* vectors in a thread's piece of work */
+#define SHARE_AT_A_TIME (2 * EC_SPAN) /* vectors in a thread's piece of work */
 
-#define TOLERANCE 0.03
-#define LASSO_ERROR 0.5F /* of the correlations, in tolerances */
+#define GAP 0.0005F           /* half of what is promised, as it is only an estimate */
+#define FIRST_TOLERANCE 0.16F /* from which the fast solver finds its way to that gap */
+#define TOLERANCE 0.04F       /* which usually comes within it */
+#define LASSO_ERROR                                                                                \
+    1.0F /* of the correlations, in tolerances, if atoms and dimensions are as many */
 #define RELAXATION 1.6F
 #define GRAINS_IN_TOLERANCE 1.5F /* the least, in a round */
 #define LEAST_FALL 8.0F          /* of lambda from round to round, whatever the tolerance */
+#define MOST_ROOM 4.0F
 #define MOST_ROUNDS 16
 #define STEPS_IN_A_ROUND 8192 /* over which rounding moves a slope by about two grains */
 
@@ -24,6 +28,7 @@
 typedef struct {
     const EffcodeLasso *lasso;
     EcEffort effort;
+    float tolerance; /* that is likely to be needed */
     EcInference *inference;
     gint16 *pixels; /* [EC_SPAN, depth] */
     gint16 *slopes; /* [EC_SPAN, width] */
@@ -37,6 +42,8 @@ typedef struct {
     EffcodeMatrix vectors;
     EffcodeMatrix codes;
     gsize rows[EC_SPAN];
+    gsize order[EC_SPAN];
+    float lengths[EC_SPAN]; /* of their residuals */
     gboolean is_final[EC_SPAN];
     gboolean is_first_round;
 } Scratch;
@@ -111,6 +118,7 @@ static Scratch make_scratch(const EffcodeLasso *lasso, EcEffort effort)
     return (Scratch){
         .lasso = lasso,
         .effort = effort,
+        .tolerance = effort.gap > 0 ? TOLERANCE : effort.tolerance,
         .inference = ec_inference_new(codebook->width),
         .pixels = (gint16 *)ec_floats_new(EC_SPAN * codebook->depth / 2),
         .slopes = (gint16 *)ec_floats_new(EC_SPAN * codebook->width / 2),
@@ -162,7 +170,9 @@ static const float *compute_residual(const Scratch *self, gsize row, gsize n_act
 static double correlate(Scratch *self, gsize n_rows)
 {
     const EcCodebook *codebook = self->lasso->codebook;
-    const float error = LASSO_ERROR * self->effort.tolerance * self->effort.lambda;
+    /* Errors matter more the more the atoms crowd each other. */
+    const float leeway = cbrtf((float)codebook->size.n_pixels / (float)codebook->size.n_atoms);
+    const float error = LASSO_ERROR * leeway * self->tolerance * self->effort.lambda;
     ec_span_empty(&self->span);
     double energy = 0;
     for (gsize i = 0; i < n_rows; i++) {
@@ -173,6 +183,7 @@ static double correlate(Scratch *self, gsize n_rows)
         gint16 *pixels = self->pixels + i * codebook->depth;
         const float length =
             ec_fixed_kernels()->quantise(pixels, residual, codebook->size.n_pixels);
+        self->lengths[i] = length;
         if (isfinite(length)) {
             ec_span_add(&self->span, codebook, i, pixels, length, error);
             energy += (double)length * length;
@@ -183,39 +194,68 @@ static double correlate(Scratch *self, gsize n_rows)
     return energy;
 }
 
-static gboolean pose(gpointer job, gsize item, EcProblem *problem)
+/* The longest take the most steps. Taken first, they do not end up running alone. */
+static void choose_order(Scratch *self, gsize n_rows)
+{
+    gint32 keys[EC_SPAN] = {0};
+    memcpy(keys, self->lengths, n_rows * sizeof(float));
+    for (gint32 i = 0; i < (gint32)n_rows; i++)
+        keys[i] = (keys[i] & 0x7fffff00) | i;
+    for (gsize i = 0; i < n_rows; i++) {
+        guint rank = 0;
+        for (gsize other = 0; other < EC_SPAN; other++)
+            rank += keys[other] > keys[i];
+        self->order[rank] = i;
+    }
+}
+
+static gboolean pose(gpointer job, gsize turn, EcProblem *problem)
 {
     Scratch *self = job;
+    const gsize item = self->order[turn];
     const gsize width = self->span.sums.columns;
     const float *sums = effcode_matrix_row(self->span.sums, item);
     const float peak = ec_fixed_kernels()->find_peak(sums, width);
-    const float least_lambda = fminf(ec_choose_unit(peak, 0) * EC_SLOPE_GRAIN *
-                                         GRAINS_IN_TOLERANCE / self->effort.tolerance,
-                                     peak / LEAST_FALL);
+    const float least_lambda =
+        fminf(ec_choose_unit(peak, 0) * EC_SLOPE_GRAIN * GRAINS_IN_TOLERANCE / self->tolerance,
+              peak / LEAST_FALL);
     self->is_final[item] = self->effort.lambda >= least_lambda;
+    if (self->is_first_round && peak <= self->effort.lambda &&
+        self->effort.solver != EFFCODE_SOLVER_CAUCHY) {
+        memset(effcode_matrix_row(self->codes, self->rows[item]), 0,
+               self->codes.columns * sizeof(float));
+        self->is_final[item] = TRUE;
+        return FALSE;
+    }
 
     const float lambda = fmaxf(self->effort.lambda, least_lambda);
+    /* Near the optimum slopes are small, but where atoms are alike they grow again on the way. */
+    const float room = self->is_first_round ? 1 : fminf(lambda / least_lambda, MOST_ROOM);
     *problem = (EcProblem){
         .slopes = self->slopes + item * width,
         .lambda = lambda,
-        .unit = ec_choose_unit(peak, lambda),
+        .unit = ec_choose_unit(room * peak, lambda),
+        .energy = self->lengths[item] * self->lengths[item] / 2,
         .codes = self->active,
         .n_codes = self->is_first_round ? 0 : list_codes(self, self->rows[item]),
     };
+    for (gsize i = 0; i < problem->n_codes; i++)
+        problem->energy += lambda * fabsf(self->active[i].value);
     ec_fixed_kernels()->blend(problem->slopes, (EcTerm){0}, (EcTerm){sums, 1 / problem->unit},
                               width);
     return TRUE;
 }
 
-static void accept(gpointer job, gsize item, const EcProblem *solved)
+static void accept(gpointer job, gsize turn, const EcProblem *solved)
 {
     Scratch *self = job;
+    const gsize item = self->order[turn];
     float *codes = effcode_matrix_row(self->codes, self->rows[item]);
     const float gain = 1 / self->lasso->scale;
     memset(codes, 0, self->codes.columns * sizeof(float));
     for (gsize i = 0; i < solved->n_codes; i++)
         codes[solved->codes[i].place] = solved->codes[i].value * gain;
-    self->is_final[item] &= solved->n_steps < self->effort.most_steps;
+    self->is_final[item] &= !solved->is_cut_short;
 }
 
 /* Returns the energy of the vectors. */
@@ -229,6 +269,7 @@ static double solve_span(Scratch *self)
         self->is_first_round = round == 0;
         const double left = correlate(self, n_rows);
         energy = round == 0 ? left : energy;
+        choose_order(self, n_rows);
         ec_inference_run(self->inference, &self->lasso->codebook->gram, &self->effort,
                          &(EcProblems){pose, accept, self, n_rows});
         gsize n_left = 0;
@@ -280,11 +321,14 @@ EcTally ec_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *param
                        EcWorkers *workers)
 {
     const gsize n_shares = vectors.rows / SHARE_AT_A_TIME + 1;
+    const gboolean finds_gap = params->tolerance <= 0 && params->solver == EFFCODE_SOLVER_FAST;
+    const float tolerance = params->tolerance > 0 ? (float)params->tolerance : TOLERANCE;
     const EcEffort effort = {
         .solver = params->solver,
         .lambda = (float)(params->lambda / self->scale),
-        .tolerance = (float)(params->tolerance > 0 ? params->tolerance : TOLERANCE),
+        .tolerance = finds_gap ? FIRST_TOLERANCE : tolerance,
         .relaxation = RELAXATION,
+        .gap = finds_gap ? GAP : 0,
         .most_steps = STEPS_IN_A_ROUND,
     };
     g_autofree Scratch *scratch = g_new0(Scratch, ec_workers_count(workers));

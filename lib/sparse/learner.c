@@ -7,11 +7,15 @@
 #include "kernels/signal.h"
 #include "sparse/atoms.h"
 
-#define FIRST_RATE 1.0
+#define FIRST_RATE 1.8 /* past 1, because the codes shrink and then follow */
 #define LAST_RATE 0.02
+#define RATE_SHARE 0.5  /* of a run, after which the rate has halved, apart from its run down to 0 \
+                         */
 #define RATE_STEPS 25.0 /* after which the rate has halved, if there is no end */
-#define MOMENTUM 0.0F
-#define FLOOR 0.3F
+/* Noise in the gradient grows with the residual and falls with use. So a move is no longer than
+ * this times the rate, and every atom's curvature has this share of the mean added. */
+#define LONGEST_MOVE 0.45F
+#define SHARED_CURVATURE 0.3F
 
 #define USE_RETENTION 0.9F  /* from step to step */
 #define LEAST_USE 0.03F     /* of the mean */
@@ -32,8 +36,8 @@ typedef struct {
 
 struct EcLearner {
     gsize n_values;
-    EffcodeMatrix atoms;      /* with the columns padded to EC_FIXED_STEP */
-    EffcodeMatrix velocities; /* the same */
+    EffcodeMatrix atoms; /* with the columns padded to EC_FIXED_STEP */
+    EffcodeMatrix moves; /* the same, for scratch */
     Atom *records;
     GRand *rand;
 
@@ -49,7 +53,7 @@ EcLearner *ec_learner_new(EffcodeMatrix atoms, guint32 seed)
     EcLearner *self = g_new0(EcLearner, 1);
     self->n_values = atoms.columns;
     self->atoms = effcode_matrix_new(atoms.rows, ec_round_up(atoms.columns, EC_FIXED_STEP));
-    self->velocities = effcode_matrix_new(atoms.rows, self->atoms.columns);
+    self->moves = effcode_matrix_new(atoms.rows, self->atoms.columns);
     self->records = g_new0(Atom, atoms.rows);
     self->rand = g_rand_new_with_seed(seed);
     self->places = g_array_new(FALSE, FALSE, sizeof(guint32));
@@ -62,7 +66,7 @@ EcLearner *ec_learner_new(EffcodeMatrix atoms, guint32 seed)
 void ec_learner_free(EcLearner *self)
 {
     effcode_matrix_clear(&self->atoms);
-    effcode_matrix_clear(&self->velocities);
+    effcode_matrix_clear(&self->moves);
     g_array_unref(self->places);
     g_array_unref(self->terms);
     g_rand_free(self->rand);
@@ -77,9 +81,9 @@ EffcodeMatrix ec_learner_get_atoms(const EcLearner *self)
 
 double ec_choose_rate(gsize step, gsize n_steps)
 {
-    if (n_steps > 0)
-        return FIRST_RATE * (1 - (double)step / (double)n_steps);
-    return fmax(FIRST_RATE / (1 + (double)step / RATE_STEPS), LAST_RATE);
+    const double rate =
+        FIRST_RATE / (1 + (double)step / (n_steps > 0 ? RATE_SHARE * (double)n_steps : RATE_STEPS));
+    return n_steps > 0 ? rate * (1 - (double)step / (double)n_steps) : fmax(rate, LAST_RATE);
 }
 
 gboolean ec_is_time_to_reseed(gsize step, gsize n_steps)
@@ -132,15 +136,18 @@ static void move_atom(const EcLearner *self, gsize k)
     record->use +=
         (curvature - record->use) * fmaxf(1 - USE_RETENTION, 1.0F / (float)++record->age);
     /* A batch that hardly uses an atom says little about it. */
-    curvature = fmaxf(curvature, record->use) + FLOOR * self->mean_use;
+    curvature = fmaxf(curvature, record->use) + SHARED_CURVATURE * self->mean_use;
     for (gsize i = 0; i < record->n_terms; i++)
-        terms[i].gain *= curvature > 0 ? self->rate / curvature : 0;
+        terms[i].gain *= curvature > 0 ? 1 / curvature : 0;
 
     float *atom = effcode_matrix_row(self->atoms, k);
-    float *velocity = effcode_matrix_row(self->velocities, k);
-    kernels->mix(velocity, &(EcMixTerm){velocity, MOMENTUM}, 1, self->atoms.columns);
-    ec_fixed_kernels()->add_floats(velocity, terms, record->n_terms, self->atoms.columns);
-    kernels->mix(atom, (EcMixTerm[]){{atom, 1}, {velocity, 1}}, 2, self->n_values);
+    float *move = effcode_matrix_row(self->moves, k);
+    memset(move, 0, self->moves.columns * sizeof(float));
+    ec_fixed_kernels()->add_floats(move, terms, record->n_terms, self->moves.columns);
+    const double length =
+        sqrt(kernels->measure(move, self->n_values).mean_square * (double)self->n_values);
+    const float gain = self->rate / (float)hypot(1, length / LONGEST_MOVE);
+    kernels->mix(atom, (EcMixTerm[]){{atom, 1}, {move, gain}}, 2, self->n_values);
     ec_normalise_atoms(effcode_matrix_rows(ec_learner_get_atoms(self), k, 1));
     record->n_terms = 0;
 }
@@ -177,7 +184,7 @@ static void seed_atom(EcLearner *self, gsize k, EffcodeMatrix residuals)
     if (largest == NULL)
         return;
     memcpy(effcode_matrix_row(self->atoms, k), largest, self->n_values * sizeof(float));
-    memset(effcode_matrix_row(self->velocities, k), 0, self->atoms.columns * sizeof(float));
+
     ec_normalise_atoms(effcode_matrix_rows(ec_learner_get_atoms(self), k, 1));
     self->records[k] = (Atom){0};
 }
@@ -194,16 +201,12 @@ void ec_learner_reseed(EcLearner *self, const EcBatch *batch, const EcCodebook *
                        double most_likeness)
 {
     const gsize n_atoms = self->atoms.rows;
-    double mean_use = 0;
-    for (gsize k = 0; k < n_atoms; k++)
-        mean_use += self->records[k].use / (double)n_atoms;
-
     const gsize start = g_rand_int_range(self->rand, 0, (gint32)n_atoms);
     gsize n_left = (gsize)ceil(RESEEDED_SHARE * (double)n_atoms);
     for (gsize i = 0; i < n_atoms && n_left > 0; i++) {
         const gsize k = (start + i) % n_atoms;
         if (self->records[k].age >= GRACE_STEPS &&
-            (self->records[k].use <= LEAST_USE * mean_use ||
+            (self->records[k].use <= LEAST_USE * self->mean_use ||
              is_lesser_twin(self, k, codebook, most_likeness))) {
             seed_atom(self, k, batch->residuals);
             n_left--;
