@@ -6,7 +6,7 @@
 
 #define BLOCKY_SCALE 4      /* pixels a sample, from which on samples are not smoothed */
 #define WHITENED_REACH 4.5F /* standard deviations from mid-grey to white */
-#define PIXELS_A_LINE 16 /* of the cache */
+#define PIXELS_A_LINE 16    /* of the cache */
 #define PROBED_ROWS 3
 
 /* An image is coloured at the smaller of its own size and the box's, and then enlarged. */
@@ -52,14 +52,14 @@ static void paint_plane(cairo_t *cr, EcBox box, EcRows image, float low, float h
     if (!set_up(&easel, cr, box, image.rows, image.columns))
         return;
     const EcRaster colours = easel.colours;
-    g_autoptr(EcShrinker) shrinker = ec_shrinker_new(image, colours.rows, colours.columns);
+    g_autoptr(EcDownscaler) downscaler = ec_downscaler_new(image, colours.rows, colours.columns);
     const float gain = EC_COLOUR_MAP_SIZE / (high - low);
     for (gsize r = 0; r < colours.rows; r++) {
         guint32 *to = ec_raster_row(colours, r);
         /* Rows of a box are too short for the hardware to see them coming. */
         for (gsize c = 0; c < colours.columns; c += PIXELS_A_LINE)
             __builtin_prefetch(to + c, 1);
-        const float *from = ec_shrinker_next(shrinker);
+        const float *from = ec_downscaler_next(downscaler);
         for (gsize c = 0; c < colours.columns; c++) {
             const guint32 level = to_byte((from[c] - low) * gain);
             to[c] = level << 16 | level << 8 | level;
@@ -90,17 +90,17 @@ static void paint_planes(cairo_t *cr, EcBox box, const EcRows planes[3], const f
     if (!set_up(&easel, cr, box, planes[0].rows, planes[0].columns))
         return;
     const EcRaster colours = easel.colours;
-    EcShrinker *shrinkers[3];
+    EcDownscaler *downscalers[3];
     float m[3][4];
     for (guint i = 0; i < 3; i++) {
-        shrinkers[i] = ec_shrinker_new(planes[i], colours.rows, colours.columns);
+        downscalers[i] = ec_downscaler_new(planes[i], colours.rows, colours.columns);
         for (guint j = 0; j < 4; j++)
             m[i][j] = 255 * mixing[i][j] + (j == 3 ? 0.5F : 0);
     }
     for (gsize r = 0; r < colours.rows; r++) {
-        const float *a = ec_shrinker_next(shrinkers[0]);
-        const float *b = ec_shrinker_next(shrinkers[1]);
-        const float *c = ec_shrinker_next(shrinkers[2]);
+        const float *a = ec_downscaler_next(downscalers[0]);
+        const float *b = ec_downscaler_next(downscalers[1]);
+        const float *c = ec_downscaler_next(downscalers[2]);
         guint32 *to = ec_raster_row(colours, r);
         for (gsize x = 0; x < colours.columns; x++) {
             guint32 pixel = 0;
@@ -111,7 +111,7 @@ static void paint_planes(cairo_t *cr, EcBox box, const EcRows planes[3], const f
         }
     }
     for (guint i = 0; i < 3; i++)
-        ec_shrinker_free(shrinkers[i]);
+        ec_downscaler_free(downscalers[i]);
     finish(&easel);
 }
 

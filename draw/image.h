@@ -5,7 +5,7 @@
 #include <effcode/frame.h>
 
 #include "draw/colour-map.h"
-#include "draw/shrinker.h"
+#include "draw/downscaler.h"
 
 /* The brightness of a picture that something is to be drawn over. */
 #define EC_BACKDROP 0.45F

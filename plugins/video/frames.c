@@ -52,6 +52,19 @@ static EffcodePicture describe_picture(const GstVideoInfo *info, const GstVideoF
     return picture;
 }
 
+gboolean ec_video_input_set_caps(EcVideoInput *self, const GstCaps *caps)
+{
+    if (!gst_video_info_from_caps(&self->info, caps))
+        return FALSE;
+    /* That drops a colorimetry with no matrix, and with it the full range of many a webcam. */
+    const char *text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry");
+    GstVideoColorimetry stated;
+    if (gst_video_colorimetry_from_string(&stated, text) &&
+        stated.range != GST_VIDEO_COLOR_RANGE_UNKNOWN)
+        self->info.colorimetry.range = stated.range;
+    return TRUE;
+}
+
 static void release(gpointer owner)
 {
     gst_video_frame_unmap(owner);

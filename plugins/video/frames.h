@@ -20,6 +20,9 @@ typedef struct {
     gboolean has_warned; /* of a feature that does not fit */
 } EcVideoInput;
 
+/* Takes the format from new caps. */
+gboolean ec_video_input_set_caps(EcVideoInput *self, const GstCaps *caps);
+
 /* A frame with the buffer's picture, time and features, which takes over the reference. With
  * GST_MAP_READWRITE the picture may be painted, and is copied first if it is shared. If the buffer
  * cannot be mapped, this posts an error and returns NULL. */

@@ -193,7 +193,7 @@ static gboolean take_caps(Element *self, GstEvent *event)
 {
     GstCaps *caps = NULL;
     gst_event_parse_caps(event, &caps);
-    if (!gst_video_info_from_caps(&self->input.info, caps))
+    if (!ec_video_input_set_caps(&self->input, caps))
         return FALSE;
     const gboolean is_first = self->time.outlet == NULL;
     ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), &self->input.info,

@@ -128,7 +128,7 @@ static void warm_up(GstFeatureView *self)
     ec_dashboard_draw(self->dashboard, bare, (EcCircumstances){.frame_rate = 1});
 }
 
-static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps, GstVideoInfo *in,
+static gboolean set_info(GstVideoFilter *filter, GstCaps *in_caps, GstVideoInfo *in,
                          G_GNUC_UNUSED GstCaps *out_caps, GstVideoInfo *out)
 {
     GstFeatureView *self = GST_FEATURE_VIEW(filter);
@@ -140,7 +140,8 @@ static gboolean set_info(GstVideoFilter *filter, G_GNUC_UNUSED GstCaps *in_caps,
     if (in->fps_n > 0 &&
         (in->fps_n != self->input.info.fps_n || in->fps_d != self->input.info.fps_d))
         self->counter.rate = (double)in->fps_n / in->fps_d;
-    self->input.info = *in;
+    if (!ec_video_input_set_caps(&self->input, in_caps))
+        return FALSE;
     ec_timekeeper_set_video(&self->time, GST_ELEMENT(self), in, EC_WORK_ELASTIC);
     ec_timekeeper_announce(&self->time, 0);
     if (is_first && self->time.is_live)

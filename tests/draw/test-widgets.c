@@ -36,7 +36,7 @@ static double mean_over(EffcodeMatrix from, gsize rows, gsize columns, gsize r, 
     return sum / (double)(from.rows * from.columns);
 }
 
-static void test_shrinker(void)
+static void test_downscaler(void)
 {
     static const gsize sizes[][2] = {{1, 1},   {2, 3},  {5, 11}, {12, 22},
                                      {13, 23}, {13, 7}, {20, 30}};
@@ -46,9 +46,10 @@ static void test_shrinker(void)
     for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++) {
         const gsize rows = sizes[i][0];
         const gsize columns = sizes[i][1];
-        g_autoptr(EcShrinker) shrinker = ec_shrinker_new(ec_rows_of_matrix(&from), rows, columns);
+        g_autoptr(EcDownscaler) downscaler =
+            ec_downscaler_new(ec_rows_of_matrix(&from), rows, columns);
         for (gsize r = 0; r < rows; r++) {
-            const float *row = ec_shrinker_next(shrinker);
+            const float *row = ec_downscaler_next(downscaler);
             for (gsize c = 0; c < columns; c++)
                 g_assert_cmpfloat_with_epsilon(row[c], mean_over(from, rows, columns, r, c), 1e-5);
         }
@@ -241,7 +242,7 @@ static void test_layout(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/widgets/shrinker", test_shrinker);
+    g_test_add_func("/widgets/downscaler", test_downscaler);
     g_test_add_func("/widgets/images", test_images);
     g_test_add_func("/widgets/input", test_input);
     g_test_add_func("/widgets/tints", test_tints);

@@ -281,8 +281,10 @@ static void test_range(void)
         const char *format;
         const char *colorimetry;
         double luma; /* of samples of 51 */
-    } cases[] = {
-        {"I420", "bt709", 35.0 / 219}, {"I420", "1:4:0:0", 0.2}, {"GRAY8", "2:0:0:0", 0.2}};
+    } cases[] = {{"I420", "bt709", 35.0 / 219},
+                 {"I420", "1:4:0:0", 0.2},
+                 {"I420", "1:0:0:0", 0.2},
+                 {"GRAY8", "2:0:0:0", 0.2}};
     g_autoptr(Rig) rig = test_rig_new("videowhiten", "", FALSE);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *caps = g_strdup_printf(

@@ -15,13 +15,13 @@ typedef struct {
 
 EcRows ec_rows_of_matrix(const EffcodeMatrix *matrix);
 
-typedef struct EcShrinker EcShrinker;
+typedef struct EcDownscaler EcDownscaler;
 
 /* A side may also grow, by repeating samples. */
-EcShrinker *ec_shrinker_new(EcRows from, gsize rows, gsize columns);
-void ec_shrinker_free(EcShrinker *self);
+EcDownscaler *ec_downscaler_new(EcRows from, gsize rows, gsize columns);
+void ec_downscaler_free(EcDownscaler *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcShrinker, ec_shrinker_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcDownscaler, ec_downscaler_free)
 
 /* The next row of the result, which lasts until the next call. */
-const float *ec_shrinker_next(EcShrinker *self);
+const float *ec_downscaler_next(EcDownscaler *self);

@@ -1,4 +1,4 @@
-#include "draw/shrinker.h"
+#include "draw/downscaler.h"
 
 #include <effcode/image.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 
 typedef float Quad __attribute__((vector_size(4 * sizeof(float))));
 
-struct EcShrinker {
+struct EcDownscaler {
     EcRows from;
     gsize rows;
     gsize columns;
@@ -44,13 +44,13 @@ static float get_overlap(gsize to, gsize n_to, gsize from, gsize n_from)
     return (float)MAX(end - start, 0) / (float)n_from;
 }
 
-EcShrinker *ec_shrinker_new(EcRows from, gsize rows, gsize columns)
+EcDownscaler *ec_downscaler_new(EcRows from, gsize rows, gsize columns)
 {
     const gsize n_terms = (from.rows - 1) / rows + 2;
     const gsize n_taps = ((from.columns - 1) / columns + 2 + 3) / 4 * 4;
     const gsize padded = (columns + 3) / 4 * 4;
-    EcShrinker *self = g_new(EcShrinker, 1);
-    *self = (EcShrinker){
+    EcDownscaler *self = g_new(EcDownscaler, 1);
+    *self = (EcDownscaler){
         .from = from,
         .rows = rows,
         .columns = columns,
@@ -71,7 +71,7 @@ EcShrinker *ec_shrinker_new(EcRows from, gsize rows, gsize columns)
     return self;
 }
 
-void ec_shrinker_free(EcShrinker *self)
+void ec_downscaler_free(EcDownscaler *self)
 {
     g_free(self->terms);
     effcode_matrix_clear(&self->scratch);
@@ -96,7 +96,7 @@ static inline Quad fold(Quad a, Quad b)
 }
 
 /* Four columns at a time, each a dot product with a run of samples, which needs no gathering. */
-static inline void narrow(const EcShrinker *self, gsize n_taps)
+static inline void narrow(const EcDownscaler *self, gsize n_taps)
 {
     const float *weights = self->weights;
     const float *blend = self->blend;
@@ -117,7 +117,7 @@ static inline void narrow(const EcShrinker *self, gsize n_taps)
     }
 }
 
-const float *ec_shrinker_next(EcShrinker *self)
+const float *ec_downscaler_next(EcDownscaler *self)
 {
     const EcRows *from = &self->from;
     const gsize row = self->next++;
