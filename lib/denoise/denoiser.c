@@ -1,5 +1,6 @@
 #include <effcode/denoiser.h>
 
+#include <effcode/error.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +9,8 @@
 #include "video/layer.h"
 
 #define LIVE_MS 100
+#define GIGABYTE G_GUINT64_CONSTANT(1000000000)
+#define MOST_GIGABYTES 8
 /* How long noise that was measured between frames is preferred to a guess from a frame alone. */
 #define TRUSTED_SECONDS 1.0
 /* In a model. Noise of more variance than this would be all there is to see. */
@@ -54,13 +57,13 @@ static const EffcodeDenoiserParams *get_params(const Denoiser *self)
 /* For each quality, after one for a `fast` stream that is late. */
 static const EcEffort efforts[] = {
     {
-        .tracking = {2, 1},
+        .tracking = {2, 2},
         .forward = {.grid = GRID_2},
         .cleaning = {.grid = GRID_2, .n_scales = 1},
         .cleaning_first = {.grid = GRID_2, .n_scales = 1},
     },
     {
-        .tracking = {1, 0},
+        .tracking = {1, 1},
         .forward = {.grid = GRID_2},
         .pilot = {.grid = GRID_1, .n_scales = 1},
         .cleaning = {.grid = GRID_4, .n_scales = 2},
@@ -151,7 +154,7 @@ static gboolean should_measure(const Denoiser *self, EcFrameRole role)
     const EffcodeLayer *layer = &self->layer;
     if (self->n_known == 0)
         return TRUE;
-    if (!layer->params->learn && layer->params->model != NULL)
+    if (!layer->params->learn && (layer->params->model != NULL || self->meters->is_from_motion))
         return FALSE;
     if (layer->params->source == EFFCODE_SOURCE_STILLS)
         return TRUE;
@@ -255,6 +258,14 @@ static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame,
                       G_GNUC_UNUSED const EffcodeFeature *input, GError **error)
 {
     Denoiser *self = (Denoiser *)layer;
+    const guint64 size = ec_smoother_predict_size(&frame->picture, layer->delay);
+    if (size > MOST_GIGABYTES * GIGABYTE) {
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                    "Denoising frames of %ux%u would take %.1f GB, and the limit is %d. A lower "
+                    "quality or latency takes less",
+                    frame->width, frame->height, (double)size / GIGABYTE, MOST_GIGABYTES);
+        return FALSE;
+    }
     close_denoiser(layer);
     self->n_planes = effcode_picture_count_components(&frame->picture);
     self->n_known = 0;

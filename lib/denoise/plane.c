@@ -19,7 +19,7 @@ EffcodeMatrix ec_plane_new(gsize rows, gsize columns)
     const gsize line = EC_ALIGNMENT / sizeof(float);
     const gsize stride = (LEFT + ec_round_up(columns, line) + EC_SHRINKAGE_REACH) | line;
     const gsize count = (ec_round_up(rows, EC_CELL) + 2 * EC_MARGIN) * stride;
-    float *floats = memset(ec_floats_reserve(count), 0, count * sizeof(float));
+    float *floats = ec_floats_reserve(count);
     return (EffcodeMatrix){floats + EC_MARGIN * stride + LEFT, rows, columns, stride};
 }
 

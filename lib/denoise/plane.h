@@ -18,7 +18,7 @@ static inline float *ec_plane_at(EffcodeMatrix plane, gssize row, gssize column)
     return plane.data + row * (gssize)plane.stride + column;
 }
 
-/* All zeros. Planes of one width have one stride. */
+/* It is not cleared, and costs nothing until it is used. Planes of one width have one stride. */
 EffcodeMatrix ec_plane_new(gsize rows, gsize columns);
 void ec_plane_clear(EffcodeMatrix *plane);
 

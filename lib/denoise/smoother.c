@@ -59,6 +59,15 @@ static guint count_halvings(gsize full, gsize own)
     return halvings;
 }
 
+guint64 ec_smoother_predict_size(const EffcodePicture *format, guint delay)
+{
+    guint64 n_samples = 0;
+    for (guint p = 0; p < effcode_picture_count_components(format); p++)
+        n_samples += (guint64)format->components[p].rows * format->components[p].columns;
+    /* A frame is two estimates, of 5 bytes a sample. The rest comes to under four frames. */
+    return n_samples * 10 * (MAX(delay, 1) + 1 + 4);
+}
+
 EcSmoother *ec_smoother_new(const EffcodePicture *format, guint delay, EcWorkers *workers)
 {
     const EffcodeComponent *sizes = format->components;
@@ -181,6 +190,8 @@ EcFrameRole ec_smoother_read(EcSmoother *self, const EffcodePicture *picture, gb
     frame->role = is_cut                           ? EC_FRAME_FIRST
                   : are_equal(self, frame, before) ? EC_FRAME_REPEAT
                                                    : EC_FRAME_NEXT;
+    frame->has_past =
+        frame->role == EC_FRAME_NEXT || (frame->role == EC_FRAME_REPEAT && before->has_past);
 
     self->target.levels[0] = frame->noisy[0].samples;
     ec_pyramid_update(&self->target, self->workers);
@@ -208,7 +219,7 @@ static void set_noise(const EcSmoother *self, Frame *frame, const EcNoise *noise
         frame->noise[p] = noise[p];
         frame->variances[p] =
             ec_noise_lay_out(&noise[p], frame->noisy[p].variances, get_brightness(self, frame, p));
-        if (frame->role == EC_FRAME_FIRST)
+        if (!frame->has_past)
             ec_estimate_copy(frame->filtered[p], frame->noisy[p]);
     }
 }
@@ -248,19 +259,17 @@ void ec_smoother_filter(EcSmoother *self, const EcNoise *noise, const EcEffort *
 {
     Frame *frame = get_frame(self, 0);
     Frame *before = get_frame(self, 1);
-    if (frame->role == EC_FRAME_NEXT && before->role == EC_FRAME_FIRST)
+    if (frame->role == EC_FRAME_NEXT && !before->has_past)
         set_noise(self, before, noise);
     set_noise(self, frame, noise);
 
-    frame->has_past =
-        frame->role == EC_FRAME_NEXT || (frame->role == EC_FRAME_REPEAT && before->has_past);
     self->n_read = frame->role == EC_FRAME_FIRST ? 0 : self->n_read + 1;
     for (guint p = 0; p < self->n_planes; p++) {
         if (frame->role == EC_FRAME_NEXT)
             ec_shrinker_fuse(self->benches[p].shrinker, frame->filtered[p], frame->noisy[p],
                              align(self, p, before->filtered[p], self->flow), noise[p].spectrum,
                              shift_grid(effort->forward, self->n_read));
-        else if (frame->role == EC_FRAME_REPEAT)
+        else if (frame->has_past)
             ec_estimate_copy(frame->filtered[p], before->filtered[p]);
     }
     if (frame->role != EC_FRAME_REPEAT)

@@ -31,6 +31,9 @@ typedef struct EcSmoother EcSmoother;
 EcSmoother *ec_smoother_new(const EffcodePicture *format, guint delay, EcWorkers *workers);
 void ec_smoother_free(EcSmoother *self);
 
+/* About the most bytes that it takes. */
+guint64 ec_smoother_predict_size(const EffcodePicture *format, guint delay);
+
 typedef enum {
     EC_FRAME_FIRST, /* of a shot */
     EC_FRAME_NEXT,

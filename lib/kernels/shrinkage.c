@@ -12,6 +12,7 @@
 #define GROUPS (EC_N_GROUPS * ENTRIES)
 /* The last lane of a row's last vector reaches one entry further. Nothing uses its results. */
 #define SPARE 16
+#define AHEAD 2 /* rows that are prefetched */
 
 #define EACH_OF_8(i) _Pragma("GCC unroll 8") for (int i = 0; i < 8; i++)
 
@@ -100,13 +101,23 @@ static float *locate_line(const Tile *tile, EffcodeMatrix image, gsize line)
     return image.data + y * (gssize)image.stride + tile->column * EC_CELL;
 }
 
+/* A tile's rows are too short for the CPU to foresee the next. */
+VEC_INLINE void prefetch_line(const Tile *tile, EffcodeMatrix image, gsize line)
+{
+    const float *row = locate_line(tile, image, line) - EC_CELL;
+    for (gsize x = 0; x <= (tile->n_columns + 2) * EC_CELL; x += 2 * EC_CELL)
+        __builtin_prefetch(row + x);
+}
+
 static void load_samples(const Tile *tile, float *to, EffcodeMatrix from, EffcodeMatrix base)
 {
     const gsize n = (tile->n_columns + 2 + 3) / 4 * 4;
     for (gsize line = 0; line < (tile->n_rows + 2) * EC_CELL; line++) {
         const float *row = locate_line(tile, from, line) - EC_CELL;
         float difference[LINE];
+        prefetch_line(tile, from, line + AHEAD);
         if (base.data != NULL) {
+            prefetch_line(tile, base, line + AHEAD);
             const float *other = locate_line(tile, base, line) - EC_CELL;
             for (gsize x = 0; x < n * EC_CELL; x += VEC_LANES)
                 vec_store(difference + x, vec_load(row + x) - vec_load(other + x));
@@ -135,6 +146,9 @@ static void store_samples(Tile *tile, EffcodeMatrix to, EffcodeMatrix base)
     const gsize n = tile->n_columns * EC_CELL;
     for (gsize line = EC_CELL; line < (tile->n_rows + 1) * EC_CELL; line++) {
         float *sums = tile->sums + line * LINE;
+        prefetch_line(tile, to, line + AHEAD);
+        if (base.data != NULL)
+            prefetch_line(tile, base, line + AHEAD);
         EACH_VECTOR (e, tile) {
             for (gsize i = e; i < LINE; i += ENTRIES)
                 vec_store(sums + i, vec_load(sums + i) / vec_load(tile->weights + line * LINE + i));
