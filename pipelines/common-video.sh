@@ -49,11 +49,12 @@ open_recording() {
 
 # open_video [IN [OUT]] [WIDTHxHEIGHT] [PROPERTY=VALUE...]
 # Sets `source` to elements that give the video of a file or a camera, `sink` to elements that write
-# OUT or else show it, and `properties` to the rest. IN is by default `camera`, or else the
+# OUT or else show it, `size`, and `properties` to the rest. IN is by default `camera`, or else the
 # sample. With no display, OUT is by default in the build folder.
 open_video() {
-    local word names=() size=640x480
+    local word names=()
     require_plugin
+    size=640x480
     properties=()
     for word in "$@"; do
         if [[ ! -e $word && $word =~ ^[1-9][0-9]*x[1-9][0-9]*$ ]]; then

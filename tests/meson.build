@@ -11,6 +11,7 @@ subdir('audio')
 subdir('video')
 subdir('vision')
 subdir('scene')
+subdir('denoise')
 
 foreach name : lib_tests
   parts = name.split('/')

@@ -35,7 +35,7 @@ typedef struct {
     float deviations[2];
 } Transfer;
 
-/* Its share of a span of the first plane's rows, by number. */
+/* A plane's share of a span of the first plane's rows. `first` becomes its own first row. */
 static EffcodeMatrix get_rows(const Transfer *transfer, guint plane, gsize *first, gsize count)
 {
     const EffcodeMatrix own = transfer->planes[plane];
@@ -88,14 +88,28 @@ static void write_rows(gpointer job, gsize first, gsize count, G_GNUC_UNUSED gui
     EcClipping clipping = {
         .deviations = {scale * transfer->deviations[0], scale * transfer->deviations[1]}};
     ec_get_ends(picture, clipping.ends);
-    if (is_rgb)
-        mix_colours(transfer->planes, first, count, to_rgb);
-    for (guint p = 0; p < effcode_picture_count_components(picture); p++) {
+    const gsize width = transfer->planes[0].columns;
+    g_auto(EffcodeMatrix) scratch = effcode_matrix_new(EC_MAX_PLANES, width);
+    EffcodeMatrix rows[EC_MAX_PLANES];
+    for (guint p = 0; p < EC_MAX_PLANES; p++)
+        rows[p] = effcode_matrix_rows(scratch, p, 1);
+
+    /* Chroma is far from its ends, and is written as it is. */
+    const guint n_clipped = is_rgb ? 3 : 1;
+    for (gsize y = first; y < first + count; y++) {
+        for (guint p = 0; p < n_clipped; p++)
+            effcode_matrix_copy(rows[p], effcode_matrix_rows(transfer->planes[p], y, 1));
+        if (is_rgb)
+            mix_colours(rows, 0, 1, to_rgb);
+        for (guint p = 0; p < n_clipped; p++) {
+            ec_shrinkage_kernels()->unclip(rows[p].data, clipping, width);
+            effcode_picture_write(picture, p, y, rows[p]);
+        }
+    }
+    for (guint p = n_clipped; p < effcode_picture_count_components(picture); p++) {
         gsize own_first = first;
-        const EffcodeMatrix rows = get_rows(transfer, p, &own_first, count);
-        for (gsize y = 0; y < rows.rows && (p == 0 || is_rgb); y++)
-            ec_shrinkage_kernels()->unclip(effcode_matrix_row(rows, y), clipping, rows.columns);
-        effcode_picture_write(picture, p, own_first, rows);
+        const EffcodeMatrix chroma = get_rows(transfer, p, &own_first, count);
+        effcode_picture_write(picture, p, own_first, chroma);
     }
 }
 

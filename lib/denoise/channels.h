@@ -17,7 +17,6 @@ void ec_get_ends(const EffcodePicture *picture, float ends[2]);
 void ec_read_planes(const EffcodeMatrix *planes, const EffcodePicture *picture, EcWorkers *workers);
 
 /* Noise that was clipped at the ends of the range has a mean, which denoising keeps. Writing takes
- * it off, given the noise's deviation in the first plane near black and near white. It spoils the
- * planes. */
+ * it off, given the noise's deviation in the first plane near black and near white. */
 void ec_write_planes(const EffcodePicture *picture, const EffcodeMatrix *planes,
                      const float deviations[2], EcWorkers *workers);

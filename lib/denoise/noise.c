@@ -337,10 +337,11 @@ static void limit_low_frequencies(double *spectrum)
  */
 static double conclude_power(const EcNoiseMeter *meter, int k)
 {
-    const double prior = 2; /* blocks of white Gaussian noise */
-    const double count = meter->n_powers[k] + prior;
-    const double mean = (meter->powers[k] + prior) / count;
-    const double kurtosis = (meter->squares[k] + 3 * prior) / count / (3 * mean * mean);
+    const double sum = meter->powers[k];
+    const double count = meter->n_powers[k];
+    const double prior = 2; /* blocks of white noise */
+    const double mean = (sum + prior) / (count + prior);
+    const double kurtosis = sum > 0 ? meter->squares[k] * count / (3 * sum * sum) : 1;
     return mean * pow(fmax(kurtosis, 1), fmin((double)get_ring(k) / EC_CELL, 1)) + LEAST_POWER;
 }
 

@@ -328,10 +328,10 @@ void ec_smoother_finish(EcSmoother *self, guint age, const EffcodePicture *pictu
     EffcodeMatrix planes[EC_MAX_PLANES];
     for (guint p = 0; p < self->n_planes; p++) {
         const Bench *bench = &self->benches[p];
-        planes[p] = bench->clean;
-        if (p == 0 && self->delay == 0)
-            effcode_matrix_copy(planes[p], self->pilots[0].levels[0]);
-        else
+        /* With no future to wait for, the pilot was made as the result. */
+        const gboolean is_done = p == 0 && self->delay == 0;
+        planes[p] = is_done ? self->pilots[0].levels[0] : bench->clean;
+        if (!is_done)
             ec_shrinker_clean(bench->shrinker, planes[p], smooth(self, p, age, effort),
                               frame->noise[p].spectrum, choose_cleaning(frame, effort));
     }

@@ -17,6 +17,10 @@ from video_bench import VideoBench
 # Each names a function that takes a VideoBench. A part's peers are needed only if it is run.
 PARTS = {
     "command": "video_command.run",
+    "denoise": "video_denoise.fitted",
+    "denoise-others": "video_denoise.others",
+    "denoise-camera": "video_denoise.camera",
+    "denoise-speed": "video_denoise.speed",
     "live": "video_live.run",
     "stats": "video_stats.run",
 }

@@ -36,6 +36,15 @@ static void test_file(void)
     g_assert_cmpint(test_shell("compgen -G 'new*'"), ==, 1);
 }
 
+/* The branch beside the denoiser waits for it, and every frame comes out twice as wide. */
+static void test_denoising(void)
+{
+    test_enter_folder();
+    RUN("ffmpeg -v error -i \"$EFFCODE_SOURCE/samples/dead-leaves.mp4\" -frames 12 -s 64x48 in.mp4 "
+        "&& denoise-webcam in.mp4 out.mkv 64x48 quality=best && [[ $(" COUNT_FRAMES
+        "-show_entries stream=width out.mkv) == 128,12 ]]");
+}
+
 /* Ctrl-C ends a take from an MJPEG camera, and keeps the video and the model. */
 static void test_learning(void)
 {
@@ -81,6 +90,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/video-scripts/file", test_file);
+    g_test_add_func("/video-scripts/denoising", test_denoising);
     g_test_add_func("/video-scripts/learning", test_learning);
     g_test_add_func("/video-scripts/signals", test_signals);
     g_test_add_func("/video-scripts/window", test_window);
