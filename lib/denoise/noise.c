@@ -17,6 +17,8 @@
 #define TEXTURE 3.0F           /* a block with this many times the variance expected is not noise */
 #define CLEAR_OF_CLIPPING 2.0F /* deviations from an end of the range */
 #define PLAIN_CHANGE 1.5       /* in variance */
+#define SMOOTHER 0.8           /* the share of its contrast under which a picture has lost noise */
+#define MOST_STALE 3           /* frames in a row */
 
 /* A block is quiet up to QUIET times the energy at a low quantile of its band. */
 #define QUIET 1.3F
@@ -272,7 +274,8 @@ static void measure_spectrum(EcNoiseMeter *meter, const Sample *sample, const Ec
 
 /* The meter */
 
-static gboolean has_changed(const EcNoiseMeter *past, const EcNoiseMeter *now)
+/* The ratio of the variance now to that of the past; 0 if they have no band in common. */
+static double measure_change(const EcNoiseMeter *past, const EcNoiseMeter *now)
 {
     double sum = 0;
     double count = 0;
@@ -284,7 +287,24 @@ static gboolean has_changed(const EcNoiseMeter *past, const EcNoiseMeter *now)
                             past->variances[b]);
         count += weight;
     }
-    return fabs(sum) >= count * log(PLAIN_CHANGE);
+    return count > 0 ? exp(sum / count) : 0;
+}
+
+/* The geometric mean. */
+static double average_contrast(const Sample *sample)
+{
+    float sum = 0;
+    for (gsize i = 0; i < sample->powers.columns; i++)
+        sum += logf(MAX(sample->blocks[i].contrast, LEAST_VARIANCE));
+    return exp(sum / (double)sample->powers.columns);
+}
+
+/* An encoder may copy most of a frame from the last, noise and all. The difference then falls, but
+ * the picture gets no smoother. */
+static gboolean is_stale(const EcNoiseMeter *past, const EcNoiseMeter *now, double change)
+{
+    return now->is_from_motion && change > 0 && change < 1 / PLAIN_CHANGE &&
+           now->contrast > SMOOTHER * past->contrast && past->n_stale < MOST_STALE;
 }
 
 static void add_past(EcNoiseMeter *now, const EcNoiseMeter *past, double retention)
@@ -377,7 +397,14 @@ void ec_noise_meter_observe(EcNoiseMeter *self, EcNoise *noise, const EcNoiseEvi
     EcNoiseMeter now = {.is_from_motion = !is_alone, .n_blocks = self->n_blocks + n};
     for (int band = 0; band < EC_N_BRIGHTNESSES; band++)
         measure_band(&now, &sample, band);
-    if (now.is_from_motion == self->is_from_motion && !has_changed(self, &now))
+    now.contrast = average_contrast(&sample);
+    const double change =
+        now.is_from_motion == self->is_from_motion ? measure_change(self, &now) : 0;
+    if (is_stale(self, &now, change)) {
+        self->n_stale++;
+        return;
+    }
+    if (change > 1 / PLAIN_CHANGE && change < PLAIN_CHANGE)
         add_past(&now, self, retention);
     conclude_variances(&now, noise, method->kinship);
     if (!is_alone)

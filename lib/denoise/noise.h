@@ -34,6 +34,8 @@ typedef struct {
     double n_powers[EC_N_FREQUENCIES];
     double variances[EC_N_BRIGHTNESSES];
     double n_variances[EC_N_BRIGHTNESSES];
+    double contrast;         /* of the last frame that counted */
+    guint n_stale;           /* frames since then */
     gboolean is_from_motion; /* the sums are of differences between frames */
     guint32 n_blocks;        /* looked at so far, which decides where the next lie */
 } EcNoiseMeter;

@@ -189,21 +189,35 @@ static void test_repeats(void)
         score(params, effcode_matrix_rows(noisy, 0, N_FRAMES / 2), clean), 0.2);
 }
 
-static double rise_in_time(gsize t, G_GNUC_UNUSED double brightness)
+/* Nor does one that an encoder has all but copied. */
+static void test_near_repeats(void)
 {
-    return t < N_FRAMES / 2 ? 4 : 16;
+    g_auto(EffcodeMatrix) clean = make_film(0, 1);
+    g_auto(EffcodeMatrix) noisy = add_noise(clean, NULL, FALSE);
+    for (gsize t = 2; t < N_FRAMES; t += 2) {
+        effcode_matrix_copy(effcode_matrix_rows(noisy, t, 1), effcode_matrix_rows(noisy, t - 1, 1));
+        *effcode_matrix_row(noisy, t) += 0.01F;
+    }
+    g_assert_cmpfloat(score(make_params(0, EFFCODE_DENOISER_FAST), noisy, clean), >,
+                      score(make_params(SIGMA, EFFCODE_DENOISER_FAST), noisy, clean) - 0.3);
+}
+
+static double step_in_time(gsize t, G_GNUC_UNUSED double brightness)
+{
+    return t / 4 == 1 ? 16 : 4;
 }
 
 static void test_changing_noise(void)
 {
     g_auto(EffcodeMatrix) clean = make_film(1, 1);
-    g_auto(EffcodeMatrix) noisy = add_noise(clean, rise_in_time, FALSE);
+    g_auto(EffcodeMatrix) noisy = add_noise(clean, step_in_time, FALSE);
     g_autoptr(EffcodeLayer) layer = make_layer(make_params(0, EFFCODE_DENOISER_BALANCED));
     g_auto(EffcodeMatrix) sigmas = {0};
     g_auto(EffcodeMatrix) result = run_layer(layer, noisy, WIDTH, &sigmas);
+    /* At a step, the difference of two frames has the noise of both. */
     for (gsize t = 0; t < N_FRAMES; t++) {
-        if (t != N_FRAMES / 2)
-            g_assert_cmpfloat_with_epsilon(*effcode_matrix_row(sigmas, t) / rise_in_time(t, 0), 1,
+        if (t != 4 && t != 8)
+            g_assert_cmpfloat_with_epsilon(*effcode_matrix_row(sigmas, t) / step_in_time(t, 0), 1,
                                            0.12);
     }
 }
@@ -423,6 +437,7 @@ int main(int argc, char **argv)
     g_test_add_func("/denoiser/motion", test_motion);
     g_test_add_func("/denoiser/ghosts", test_ghosts);
     g_test_add_func("/denoiser/repeats", test_repeats);
+    g_test_add_func("/denoiser/near-repeats", test_near_repeats);
     g_test_add_func("/denoiser/changing-noise", test_changing_noise);
     g_test_add_func("/denoiser/camera-noise", test_camera_noise);
     g_test_add_func("/denoiser/clipping", test_clipping);
