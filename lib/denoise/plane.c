@@ -32,6 +32,7 @@ void ec_plane_clear(EffcodeMatrix *plane)
 
 void ec_plane_mirror(EffcodeMatrix plane)
 {
+    g_assert(plane.rows > 0 && plane.columns > 0);
     const gssize right = (gssize)ec_round_up(plane.columns, EC_CELL) + EC_MARGIN;
     const gssize bottom = (gssize)ec_round_up(plane.rows, EC_CELL) + EC_MARGIN;
     gssize places[2 * EC_MARGIN + EC_CELL];

@@ -28,7 +28,7 @@ OTHERS = (
 
 def psnr(frames: Frames | NDArray[np.float64], clean: Frames) -> float:
     """Return the ratio over all frames together, in dB."""
-    error = np.mean((frames.astype(np.float32) - clean) ** 2, dtype=np.float64)
+    error = float(np.mean((frames.astype(np.float32) - clean) ** 2, dtype=np.float64))
     return float(10 * np.log10(255**2 / max(error, 1e-6)))
 
 
@@ -81,7 +81,7 @@ def score_peers(bench: VideoBench, noisy: Frames, clean: Frames, sigma: float) -
 
 def fitted(bench: VideoBench) -> None:
     """Score each quality on the four cases that V-BM3D averages 38.0 dB on."""
-    cases = {}
+    cases: dict[str, tuple[Frames, Frames, int]] = {}
     for name, first, filters in FITTED:
         clean = read_clip(bench.clip(name), 60, first, filters)
         cases |= {f"{name} σ{sigma}": (clean, add_noise(clean, sigma), sigma) for sigma in SIGMAS}
