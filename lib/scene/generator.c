@@ -93,6 +93,7 @@ static gboolean take_model(EcGenerator *self, const EffcodeModel *model)
 {
     const Sizes old = self->sizes;
     const float *from = find_functions(model, &self->sizes);
+    g_return_val_if_fail(from != NULL, FALSE);
     const Sizes sizes = self->sizes;
     const gsize length = sizes.frames * sizes.rows * sizes.columns;
     g_autofree float *grey = g_new0(float, sizes.count *length);

@@ -62,7 +62,7 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
     Stats *self = (Stats *)layer;
     EcSubject *subject = &self->subject;
     const gsize channels = input->layout.channels;
-    if (input->name == self->input && channels == subject->layout.channels)
+    if (g_strcmp0(input->name, self->input) == 0 && channels == subject->layout.channels)
         return TRUE;
     if (layer->params->batch && self->input != NULL) {
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
@@ -160,10 +160,11 @@ static void observe(Stats *self, const EffcodeFrame *frame, const EffcodeFeature
     g_autoptr(EffcodeFeature) light = NULL, logarithm = NULL;
     describe_frame(self, frame, input);
     if (subject->transfer != EFFCODE_TRANSFER_CODED) {
-        subject->values = light = ec_layer_new_feature(layer, "light", input->layout);
+        light = ec_layer_new_feature(layer, "light", input->layout);
         subject->intensity = effcode_feature_as_image(light);
         if (subject->transfer == EFFCODE_TRANSFER_LOG)
-            subject->values = logarithm = ec_layer_new_feature(layer, "log", input->layout);
+            logarithm = ec_layer_new_feature(layer, "log", input->layout);
+        subject->values = logarithm != NULL ? logarithm : light;
         ec_workers_run_spans(layer->workers, transfer_rows, subject, input->layout.rows,
                              ROWS_AT_A_TIME);
     }

@@ -27,6 +27,11 @@ static float count_pixels(const EcWaves *self)
     return (float)(self->image.rows * self->image.columns);
 }
 
+static gboolean is_own_mirror(const EcWaves *self, gsize column)
+{
+    return column == 0 || 2 * column == self->image.columns;
+}
+
 EcWaves ec_waves_new(gsize rows, gsize columns)
 {
     EcWaves self = {.image = {ec_floats_reserve(rows * columns), rows, columns, columns},
@@ -62,9 +67,9 @@ static void settle_turns(const EcWaves *self)
         turns[2 * i + 1] = im * gain;
     }
     for (gsize x = 0; x < self->n_kept; x++) {
-        for (gsize y = 0; 2 * x % self->image.columns == 0 && 2 * y <= rows; y++) {
+        for (gsize y = 0; is_own_mirror(self, x) && 2 * y <= rows; y++) {
             const float *wave = turns + 2 * (y * self->n_kept + x);
-            float *opposite = turns + 2 * ((rows - y) % rows * self->n_kept + x);
+            float *opposite = turns + 2 * ((y > 0 ? rows - y : 0) * self->n_kept + x);
             opposite[0] = opposite == wave ? length : wave[0];
             opposite[1] = opposite == wave ? 0 : -wave[1];
         }
@@ -109,7 +114,7 @@ static float *new_amplitudes(const EcWaves *self, double exponent)
     for (gsize i = 1; i < count_waves(self); i++) {
         const double down = ec_fft_frequency(i / self->n_kept, self->image.rows);
         const double along = ec_fft_frequency(i % self->n_kept, self->image.columns);
-        const gboolean is_mirrored = 2 * (i % self->n_kept) % self->image.columns != 0;
+        const gboolean is_mirrored = !is_own_mirror(self, i % self->n_kept);
         amplitudes[i] = powf((float)(down * down + along * along), (float)-exponent / 4);
         energy += (double)amplitudes[i] * amplitudes[i] * (1 + is_mirrored);
     }

@@ -113,8 +113,10 @@ void effcode_distribution_feed_counted(EffcodeDistribution *self, const float *v
                                        const double *counts, gsize n)
 {
     double below = -ec_sum_weights(counts, n) / 2;
-    for (gsize i = 0; i < n && self->moments.weight == 0 && below < 0; below += counts[i++])
+    for (gsize i = 0; i < n && self->moments.weight == 0 && below < 0; i++) {
         self->origin = values[i];
+        below += counts[i];
+    }
     for (gsize i = 0; i < n; i++) {
         const guint32 bin = find_bin(values[i] - self->origin + 0.0F);
         self->bins[bin] += counts[i] * self->unit;

@@ -64,24 +64,25 @@ void effcode_joint_forget(EffcodeJoint *self, double factor)
 EffcodeMatrix64 effcode_joint_get(const EffcodeJoint *self, EffcodeJointView view)
 {
     const gsize n = self->n_bins;
-    double *shares = g_new(double, n *n);
+    const EffcodeMatrix64 inside = {self->weights + (n + 2) + 1, n, n, n + 2};
     double of_a[EFFCODE_MAX_JOINT_BINS] = {0}, of_b[EFFCODE_MAX_JOINT_BINS] = {0};
-    for (gsize i = 0; i < n * n; i++) {
-        shares[i] = self->weights[(i / n + 1) * (n + 2) + i % n + 1];
-        of_a[i % n] += shares[i];
-        of_b[i / n] += shares[i];
+    for (gsize b = 0; b < n; b++) {
+        for (gsize a = 0; a < n; a++) {
+            of_a[a] += effcode_matrix64_row(inside, b)[a];
+            of_b[b] += effcode_matrix64_row(inside, b)[a];
+        }
     }
     const double total = ec_sum_weights(of_a, n);
     const EffcodeMatrix64 result = effcode_matrix64_new(n, n);
     for (gsize b = 0; b < n; b++) {
         for (gsize a = 0; a < n; a++) {
             const double whole = view == EFFCODE_JOINT_CONDITIONAL ? of_a[a] : total;
-            const double part =
-                view == EFFCODE_JOINT_INDEPENDENT ? of_a[a] / total * of_b[b] : shares[b * n + a];
+            const double part = view == EFFCODE_JOINT_INDEPENDENT
+                                    ? of_a[a] / total * of_b[b]
+                                    : effcode_matrix64_row(inside, b)[a];
             effcode_matrix64_row(result, b)[a] = whole > 0 ? part / whole : 0;
         }
     }
-    g_free(shares);
     return result;
 }
 

@@ -149,11 +149,12 @@ void effcode_spacetime_forget(EffcodeSpacetime *self, double factor)
 static double measure_inseparability(const EffcodeSpacetimePowers *powers)
 {
     const double n_bands = (double)powers->n_bands;
+    const gsize n_rates = EFFCODE_N_RATES;
     double of_rate[EFFCODE_N_RATES] = {0}, levels[N_BANDS][EFFCODE_N_RATES], squares = 0;
     for (gsize b = 0; b < powers->n_bands; b++) {
         for (gsize rate = 0; rate < EFFCODE_N_RATES; rate++)
             levels[b][rate] = 10 * log10(powers->power[b][rate]);
-        const double mean = ec_sum_weights(levels[b], EFFCODE_N_RATES) / EFFCODE_N_RATES;
+        const double mean = ec_sum_weights(levels[b], n_rates) / (double)n_rates;
         for (gsize rate = 0; rate < EFFCODE_N_RATES; rate++) {
             levels[b][rate] -= mean;
             of_rate[rate] += levels[b][rate] / n_bands;
@@ -163,7 +164,7 @@ static double measure_inseparability(const EffcodeSpacetimePowers *powers)
         for (gsize rate = 0; rate < EFFCODE_N_RATES; rate++)
             squares += pow(levels[b][rate] - of_rate[rate], 2);
     }
-    return powers->n_bands > 1 ? sqrt(squares / (n_bands * EFFCODE_N_RATES)) : NAN;
+    return powers->n_bands > 1 ? sqrt(squares / (n_bands * (double)n_rates)) : NAN;
 }
 
 EffcodeSpacetimePowers effcode_spacetime_get(const EffcodeSpacetime *self)
