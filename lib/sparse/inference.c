@@ -126,7 +126,7 @@ static gboolean load(Slot *slot, const EcGram *gram, const EcEffort *effort,
     return TRUE;
 }
 
-static void unload(EcInference *self, const Slot *slot, const EcGram *gram, const EcEffort *effort,
+static void unload(EcInference *self, const Slot *slot, const EcGram *gram,
                    const EcProblems *problems)
 {
     const EcDescent *descent = &slot->descent;
@@ -160,7 +160,7 @@ static void descend(EcInference *self, const EcGram *gram, const EcEffort *effor
         /* From the last, whose place another may take. */
         for (guint p = 0; done != 0; done ^= 1U << p) {
             p = g_bit_storage(done) - 1;
-            unload(self, (Slot *)busy[p], gram, effort, problems);
+            unload(self, (Slot *)busy[p], gram, problems);
             if (!load((Slot *)busy[p], gram, effort, problems, &next))
                 busy[p] = busy[--n_busy];
         }
@@ -209,6 +209,6 @@ void ec_inference_run(EcInference *self, const EcGram *gram, const EcEffort *eff
     }
     for (gsize next = 0; load(self->slots, gram, effort, problems, &next);) {
         settle(self, gram, effort, self->slots);
-        unload(self, self->slots, gram, effort, problems);
+        unload(self, self->slots, gram, problems);
     }
 }
