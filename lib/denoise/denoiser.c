@@ -55,7 +55,7 @@ static const EffcodeDenoiserParams *get_params(const Denoiser *self)
     }
 
 /* For each quality, after one for a `fast` stream that is late. */
-static const EcEffort efforts[] = {
+static const EcDenoisingEffort efforts[] = {
     {
         .tracking = {2, 2},
         .forward = {.grid = GRID_2},
@@ -94,7 +94,7 @@ static const EcEffort efforts[] = {
 };
 
 /* A stream that is late gets `fast`, or less if it had that already. */
-static const EcEffort *get_effort(const Denoiser *self)
+static const EcDenoisingEffort *get_effort(const Denoiser *self)
 {
     const guint quality = get_params(self)->quality;
     return &efforts[self->layer.pace == EFFCODE_PACE_LATE ? MIN(quality, 1) : quality + 1];

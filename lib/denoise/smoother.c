@@ -178,7 +178,7 @@ static EcFlow fit_flow(const Bench *bench, EcFlow flow)
 }
 
 EcFrameRole ec_smoother_read(EcSmoother *self, const EffcodePicture *picture, gboolean is_cut,
-                             const EcEffort *effort, EcNoiseEvidence *evidence)
+                             const EcDenoisingEffort *effort, EcNoiseEvidence *evidence)
 {
     self->newest = (self->newest + 1) % self->n_frames;
     Frame *frame = get_frame(self, 0);
@@ -239,12 +239,12 @@ static EcShrinkingEffort shift_grid(EcShrinkingEffort effort, guint step)
     return effort;
 }
 
-static EcShrinkingEffort choose_cleaning(const Frame *frame, const EcEffort *effort)
+static EcShrinkingEffort choose_cleaning(const Frame *frame, const EcDenoisingEffort *effort)
 {
     return frame->has_past ? effort->cleaning : effort->cleaning_first;
 }
 
-static void renew_pilot(EcSmoother *self, const Frame *frame, const EcEffort *effort)
+static void renew_pilot(EcSmoother *self, const Frame *frame, const EcDenoisingEffort *effort)
 {
     const EcPyramid pilot = self->pilots[1];
     self->pilots[1] = self->pilots[0];
@@ -255,7 +255,7 @@ static void renew_pilot(EcSmoother *self, const Frame *frame, const EcEffort *ef
     ec_pyramid_update(&pilot, self->workers);
 }
 
-void ec_smoother_filter(EcSmoother *self, const EcNoise *noise, const EcEffort *effort)
+void ec_smoother_filter(EcSmoother *self, const EcNoise *noise, const EcDenoisingEffort *effort)
 {
     Frame *frame = get_frame(self, 0);
     Frame *before = get_frame(self, 1);
@@ -297,7 +297,7 @@ static guint list_future(const EcSmoother *self, guint age, guint most, const Fr
     return n;
 }
 
-static EcEstimate smooth(EcSmoother *self, guint plane, guint age, const EcEffort *effort)
+static EcEstimate smooth(EcSmoother *self, guint plane, guint age, const EcDenoisingEffort *effort)
 {
     const Frame *frame = get_frame(self, age);
     const Frame *future[EC_MAX_LOOK_AHEAD];
@@ -319,7 +319,7 @@ static EcEstimate smooth(EcSmoother *self, guint plane, guint age, const EcEffor
 }
 
 void ec_smoother_finish(EcSmoother *self, guint age, const EffcodePicture *picture,
-                        const EcEffort *effort, float *variances)
+                        const EcDenoisingEffort *effort, float *variances)
 {
     const Frame *frame = get_frame(self, age);
     memcpy(variances, frame->variances, self->n_planes * sizeof *variances);

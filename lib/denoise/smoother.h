@@ -23,7 +23,7 @@ typedef struct {
     EcShrinkingEffort pilot; /* the cleaning of what motion is found in */
     EcShrinkingEffort cleaning;
     EcShrinkingEffort cleaning_first; /* of a still, or a frame with no past */
-} EcEffort;
+} EcDenoisingEffort;
 
 typedef struct EcSmoother EcSmoother;
 
@@ -43,13 +43,13 @@ typedef enum {
 /* A frame is taken in two steps, between which the caller works out its noise. The first reads it,
  * finds its motion, and fills `evidence` for each plane. */
 EcFrameRole ec_smoother_read(EcSmoother *self, const EffcodePicture *picture, gboolean is_cut,
-                             const EcEffort *effort, EcNoiseEvidence *evidence);
+                             const EcDenoisingEffort *effort, EcNoiseEvidence *evidence);
 
 /* `noise` is for each plane. It also replaces that of a first frame just before, which could only
  * be guessed. */
-void ec_smoother_filter(EcSmoother *self, const EcNoise *noise, const EcEffort *effort);
+void ec_smoother_filter(EcSmoother *self, const EcNoise *noise, const EcDenoisingEffort *effort);
 
 /* Writes the frame that came `age` frames before the newest, unless `picture` is NULL, and gives
  * the mean variance of the noise that each of its planes had. */
 void ec_smoother_finish(EcSmoother *self, guint age, const EffcodePicture *picture,
-                        const EcEffort *effort, float *variances);
+                        const EcDenoisingEffort *effort, float *variances);

@@ -218,8 +218,8 @@ VEC_INLINE void transform_row(Vec row[EC_CELL], const float *line, const Blocks 
 
 VEC_INLINE void weigh_evidence(Blocks *blocks, const Tile *tile, gboolean has_guide)
 {
-    const EcEvidence seen = tile->rule.seen;
-    const EcEvidence guide = tile->rule.guide;
+    const EcPowerWeights seen = tile->rule.seen;
+    const EcPowerWeights guide = tile->rule.guide;
     Vec common = {0};
     for (int v = 0; v < EC_CELL; v++) {
         Vec row[EC_CELL];
@@ -428,9 +428,10 @@ static void shrink_strip(Tile *tile, const EcShrinkage *job, gsize line)
 /* A tile */
 
 /* From weights of means to weights of their terms. */
-static EcEvidence spread(EcEvidence evidence)
+static EcPowerWeights spread(EcPowerWeights evidence)
 {
-    return (EcEvidence){evidence.own, evidence.near / 9, evidence.block / (EC_N_FREQUENCIES - 1)};
+    return (EcPowerWeights){evidence.own, evidence.near / 9,
+                            evidence.block / (EC_N_FREQUENCIES - 1)};
 }
 
 static void set_rule(Tile *tile, const EcShrinkageRule *rule, const float *spectrum)

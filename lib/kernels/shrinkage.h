@@ -32,13 +32,13 @@ typedef struct {
     float own;
     float near;  /* of the mean over the 3x3 frequencies around it */
     float block; /* of the mean over the block */
-} EcEvidence;
+} EcPowerWeights;
 
 /* With e = max(0, evidence - bias - tilt * (u + v)) at frequency (u, v), a coefficient's ratio of
  * signal to noise is taken to be least + e + curve * e^2. */
 typedef struct {
-    EcEvidence seen;
-    EcEvidence guide;
+    EcPowerWeights seen;
+    EcPowerWeights guide;
     float bias;
     float tilt;
     float curve;

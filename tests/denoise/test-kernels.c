@@ -76,7 +76,7 @@ static int get_group(int k)
     return k / 16 * 4 + k % 8 / 2;
 }
 
-static double weigh(EcEvidence evidence, const double *powers, int k)
+static double weigh(EcPowerWeights evidence, const double *powers, int k)
 {
     double sum = evidence.own * powers[k];
     for (int i = 0; i < 9; i++) {
