@@ -22,6 +22,7 @@ PARTS = {
     "denoise-camera": "video_denoise.camera",
     "denoise-speed": "video_denoise.speed",
     "live": "video_live.run",
+    "view": "video_view.run",
     "stats": "video_stats.run",
 }
 
