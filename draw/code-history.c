@@ -36,14 +36,14 @@ static gboolean is_blank(const float *run)
 }
 
 /* Returns how many it wrote. */
-static gsize list_tile(EcCode *to, const float *values, guint n_atoms)
+static gsize list_tile(EcActiveCode *to, const float *values, guint n_atoms)
 {
     gsize count = 0;
     for (guint first = 0; first < n_atoms; first += RUN) {
         if (first + RUN <= n_atoms && is_blank(values + first))
             continue;
         for (guint k = first; k < MIN(first + RUN, n_atoms); k++) {
-            to[count] = (EcCode){k, values[k]};
+            to[count] = (EcActiveCode){k, values[k]};
             count += values[k] != 0;
         }
     }
@@ -62,7 +62,7 @@ static void fill_list(EcCodeList *list, const EffcodeFeature *codes)
         const gsize start = list->starts[i];
         if (start + tiles.columns > list->capacity) {
             list->capacity = 2 * (start + tiles.columns);
-            list->codes = g_renew(EcCode, list->codes, list->capacity);
+            list->codes = g_renew(EcActiveCode, list->codes, list->capacity);
         }
         list->starts[i + 1] =
             start + list_tile(list->codes + start, effcode_matrix_row(tiles, i), tiles.columns);
@@ -94,8 +94,8 @@ static gsize gather_terms(const EcCodeHistory *self, gsize tile, EffcodeTerm *te
     for (guint s = 0; s < self->count; s++) {
         const EcCodeList *list = &self->lists[s];
         const float *frames = list->dictionary->data + s * n_pixels;
-        const EcCode *end = list->codes + list->starts[tile + 1];
-        for (const EcCode *code = list->codes + list->starts[tile]; code < end; code++)
+        const EcActiveCode *end = list->codes + list->starts[tile + 1];
+        for (const EcActiveCode *code = list->codes + list->starts[tile]; code < end; code++)
             terms[count++] = (EffcodeTerm){frames + code->atom * atom_size, code->value};
     }
     return count;

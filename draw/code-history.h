@@ -7,14 +7,14 @@
 typedef struct {
     guint32 atom;
     float value;
-} EcCode;
+} EcActiveCode;
 
 /* One frame's codes that are not zero. */
 typedef struct {
     EffcodeModel *model;
     const EffcodeTensor *dictionary; /* [atoms, frames, rows, columns] */
     gsize *starts;                   /* tile i has the codes from starts[i] up to starts[i + 1] */
-    EcCode *codes;
+    EcActiveCode *codes;
     gsize capacity;
 } EcCodeList;
 

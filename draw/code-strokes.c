@@ -81,7 +81,7 @@ static void mark_codes(EcCodeStrokes *self, const EcCodeList *list, guint age)
 {
     for (gsize tile = 0; tile < self->layout.rows * self->layout.columns; tile++) {
         for (gsize i = list->starts[tile]; i < list->starts[tile + 1]; i++) {
-            const EcCode code = list->codes[i];
+            const EcActiveCode code = list->codes[i];
             const Glyph *glyph = &self->glyphs[code.atom];
             const float energy = code.value * code.value;
             if (glyph->delay >= age)

@@ -6,6 +6,7 @@
 
 #define LOW_BOX 64.0
 #define TILE_ASPECT 2.0
+#define LEAST_TILE 80.0 /* the width below which a label cannot be read */
 #define GAP 8.0
 #define VALUE_SIZE 22.0
 
@@ -45,6 +46,13 @@ static void draw_line(cairo_t *cr, EcBox box, const EcReadout *readouts, guint c
     }
 }
 
+static double measure_tile(EcBox box, guint count)
+{
+    const guint columns = ec_box_choose_columns(box, count, TILE_ASPECT);
+    const EcBox cell = ec_box_cell(box, (count + columns - 1) / columns, columns, GAP, 0);
+    return ec_box_fit(cell, TILE_ASPECT).width;
+}
+
 void ec_draw_readouts(cairo_t *cr, EcBox box, const EcReadout *readouts, guint count)
 {
     if (box.height < LOW_BOX) {
@@ -52,6 +60,8 @@ void ec_draw_readouts(cairo_t *cr, EcBox box, const EcReadout *readouts, guint c
         return;
     }
     box = ec_box_inset(box, GAP, GAP);
+    while (count > 1 && measure_tile(box, count) < LEAST_TILE)
+        count--;
     const guint columns = ec_box_choose_columns(box, count, TILE_ASPECT);
     for (guint i = 0; i < count; i++) {
         const EcBox cell = ec_box_cell(box, (count + columns - 1) / columns, columns, GAP, i);

@@ -13,7 +13,7 @@ typedef struct {
 /* `value` to that many decimals and then `unit`, or a dash if it is not finite. */
 EcReadout ec_readout(const char *label, double value, int decimals, const char *unit);
 
-/* A grid of tiles, or in a low box one line of as many as fit. */
+/* A grid of tiles, or in a low box one line. Where room is short, the last are left out. */
 void ec_draw_readouts(cairo_t *cr, EcBox box, const EcReadout *readouts, guint count);
 
 /* A number of any type from a feature's notes, or NaN. */

@@ -49,7 +49,7 @@ static gboolean has_dictionary(const EffcodeFeature *codes)
 static void count_codes(Codes *self, const EcSight *sight)
 {
     const EffcodeLayout layout = self->history.layout;
-    const EcCode *codes = self->history.lists[0].codes;
+    const EcActiveCode *codes = self->history.lists[0].codes;
     const gsize count = self->history.lists[0].starts[layout.rows * layout.columns];
     const double retention = exp(-sight->duration / HISTOGRAM_SECONDS);
     const float use_retention = (float)exp(-sight->duration / USE_SECONDS);
