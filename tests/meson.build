@@ -10,6 +10,7 @@ subdir('linear')
 subdir('audio')
 subdir('video')
 subdir('vision')
+subdir('sparse')
 subdir('scene')
 subdir('denoise')
 

@@ -2,6 +2,7 @@
 
 #include <effcode/random.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/model.h"
 #include "kernels/signal.h"
@@ -9,6 +10,11 @@
 
 #define STEPS_KEY "steps-learned"
 #define FULLY_TRAINED 1000000
+#define FITTED_STEPS 100 /* what atoms are worth that were drawn, or cut to size */
+
+/* builtin.safetensors */
+extern const char ec_builtin_model[];
+extern const size_t ec_builtin_model_size;
 
 void ec_normalise_atoms(EffcodeMatrix atoms)
 {
@@ -52,19 +58,50 @@ static void draw_gabor(float *atom, guint size, guint n_frames, GRand *rand)
     }
 }
 
-EffcodeMatrix ec_make_first_atoms(const EffcodeSparseCoderParams *params, gsize n_values)
+/* Copies the run of frames that has the most energy, or all of them if there is room. */
+static void fit_in_time(EffcodeMatrix to, EffcodeMatrix from)
 {
-    const guint size = params->patch_size;
-    const EffcodeMatrix atoms = effcode_matrix_new(params->n_atoms, n_values);
+    const gsize n_frames = MIN(to.rows, from.rows);
+    const float *best = from.data;
+    double most_power = 0;
+    for (gsize first = 0; first + n_frames <= from.rows; first++) {
+        const float *run = effcode_matrix_row(from, first);
+        const double power = ec_signal_kernels()->measure(run, n_frames * from.columns).mean_square;
+        best = power > most_power ? run : best;
+        most_power = fmax(power, most_power);
+    }
+    memset(to.data, 0, to.rows * to.columns * sizeof(float));
+    memcpy(to.data, best, n_frames * from.columns * sizeof(float));
+}
+
+gsize ec_make_first_atoms(EffcodeMatrix atoms, const EffcodeSparseCoderParams *params)
+{
     g_autoptr(GRand) rand = g_rand_new_with_seed(params->layer.seed);
     if (params->init == EFFCODE_SPARSE_INIT_RANDOM) {
         ec_draw_noise_atoms(atoms, rand);
-        return atoms;
+        return 0;
     }
-    for (gsize k = 0; k < atoms.rows; k++)
-        draw_gabor(effcode_matrix_row(atoms, k), size, params->patch_frames, rand);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(ec_builtin_model, ec_builtin_model_size);
+    g_autoptr(EffcodeModel) model = ec_model_parse(bytes, "that is built in", NULL, NULL);
+    EffcodeSparseCoderParams own = *params;
+    const EffcodeTensor *tensor = ec_get_dictionary(model, &own, NULL);
+    const EffcodeMatrix builtin = effcode_tensor_as_matrix(tensor);
+
+    /* Resampled to another size they would leave the band that whitened video has. */
+    const gsize area = (gsize)params->patch_size * params->patch_size;
+    const gsize n_fitting = tensor->shape.sizes[2] == params->patch_size ? builtin.rows : 0;
+    for (gsize k = 0; k < atoms.rows; k++) {
+        float *atom = effcode_matrix_row(atoms, k);
+        if (k < n_fitting)
+            fit_in_time((EffcodeMatrix){atom, params->patch_frames, area, area},
+                        (EffcodeMatrix){effcode_matrix_row(builtin, k), tensor->shape.sizes[1],
+                                        area, area});
+        else
+            draw_gabor(atom, params->patch_size, params->patch_frames, rand);
+    }
     ec_normalise_atoms(atoms);
-    return atoms;
+    return atoms.rows == n_fitting && atoms.columns == builtin.columns ? ec_count_model_steps(model)
+                                                                       : FITTED_STEPS;
 }
 
 EffcodeModel *ec_make_sparse_model(EffcodeMatrix atoms, EffcodeShape shape, gsize n_steps)

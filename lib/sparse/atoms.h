@@ -9,8 +9,9 @@ void ec_normalise_atoms(EffcodeMatrix atoms);
 /* Fills the rows with unit vectors of Gaussian noise. */
 void ec_draw_noise_atoms(EffcodeMatrix atoms, GRand *rand);
 
-/* Allocates unit atoms as `init` says. Unless they are random, `n_values` is that of a patch. */
-EffcodeMatrix ec_make_first_atoms(const EffcodeSparseCoderParams *params, gsize n_values);
+/* Fills `atoms` with unit ones, as `init` says. Unless that is random they are patches of the size
+ * in `params`. Returns the steps of learning that they are worth. */
+gsize ec_make_first_atoms(EffcodeMatrix atoms, const EffcodeSparseCoderParams *params);
 
 /* A sparse model whose dictionary is `atoms` in that shape, and that has had `n_steps` of learning.
  */

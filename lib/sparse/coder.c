@@ -15,7 +15,6 @@
 #include "vision/patches.h"
 
 #define LEAST_OPEN 5U
-#define MORE_OPEN 1U
 
 /* In tolerances: the length below which a tile's frame counts as blank, and the error that its
  * correlations may have. */
@@ -70,7 +69,7 @@ struct EcCoder {
 
 guint ec_choose_open_frames(guint n_frames)
 {
-    return n_frames > 1 ? MAX(n_frames + MORE_OPEN, LEAST_OPEN) : 1;
+    return n_frames > 1 ? MAX(n_frames + 1, LEAST_OPEN) : 1;
 }
 
 gsize ec_coder_measure_tile(const EcCodebook *like)

@@ -11,11 +11,12 @@
 #define LIVE_MS 67
 
 #define MOST_TABLE_BYTES ((gsize)1 << 28)
-#define MOST_FRAME_BYTES ((gsize)1 << 32)
+#define MOST_FRAME_BYTES ((gsize)1 << 31)
 
-#define TOLERANCE 0.25
+#define TOLERANCE 0.25 /* which costs about 0.5% of energy */
 #define LATE_TOLERANCE 0.6
 #define RELAXATION 1.4F
+#define MOST_STEPS 1000 /* for a tile, in a frame */
 #define LATE_STEPS 24
 
 #define ONLINE_CLIP_BYTES ((gsize)28 << 20)
@@ -60,7 +61,7 @@ static EcEffort choose_effort(const Sparse *self)
         .lambda = (float)params->lambda,
         .tolerance = (float)(is_late ? fmax(tolerance, LATE_TOLERANCE) : tolerance),
         .relaxation = RELAXATION,
-        .most_steps = is_late ? LATE_STEPS : 1000,
+        .most_steps = is_late ? LATE_STEPS : MOST_STEPS,
     };
 }
 
@@ -239,8 +240,9 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
         return FALSE;
     }
     if (model == NULL)
-        self->atoms = ec_make_first_atoms(params, params->patch_frames * n_pixels);
-    self->lesson.step = model != NULL ? ec_count_model_steps(model) : 0;
+        self->atoms = effcode_matrix_new(params->n_atoms, params->patch_frames * n_pixels);
+    self->lesson.step =
+        model != NULL ? ec_count_model_steps(model) : ec_make_first_atoms(self->atoms, params);
     self->codebook = ec_codebook_new(size);
     ec_codebook_fill(self->codebook, self->atoms);
     ec_layer_publish(layer,
@@ -272,9 +274,18 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
     }
     self->layout = effcode_layout_of_tiles(input->layout, params->patch_size, params->patch_size,
                                            params->n_atoms);
+    const gsize n_tiles = self->layout.rows * self->layout.columns;
+    if (n_tiles * (ec_coder_measure_tile(self->codebook) + params->n_atoms * sizeof(float)) >
+        MOST_FRAME_BYTES) {
+        g_set_error(
+            error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+            "%zu tiles of %u atoms are past the limit of %zu MiB for a frame's codes; use a "
+            "smaller picture, larger patches or fewer atoms",
+            n_tiles, params->n_atoms, MOST_FRAME_BYTES >> 20);
+        return FALSE;
+    }
     g_clear_pointer(&self->coder, ec_coder_free);
-    self->coder =
-        ec_coder_new(self->codebook, self->layout.rows * self->layout.columns, layer->workers);
+    self->coder = ec_coder_new(self->codebook, n_tiles, layer->workers);
     return TRUE;
 }
 

@@ -10,7 +10,7 @@
 
 #define BATCH_SAMPLE_BYTES ((gsize)256 << 20)
 #define ONLINE_SAMPLE_SIZE (32 * EC_VECTOR_BATCH)
-#define VECTOR_BATCH_STEPS 600
+#define VECTOR_BATCH_STEPS 800
 
 typedef struct {
     EffcodeLayer layer;
@@ -136,16 +136,13 @@ static void close_samples(EffcodeLayer *layer)
     g_clear_pointer(&self->learner, ec_vector_learner_free);
 }
 
-/* Atoms are patches if the settings, or else the number of dimensions, allow it. */
+/* Atoms are patches if the number of dimensions allows it: with the frames that were asked for,
+ * with the size that was asked for, or as one square. */
 static EffcodeShape choose_shape(EffcodeSparseCoderParams *params, gsize n_dimensions)
 {
     const gsize area = (gsize)params->patch_size * params->patch_size;
-    const gsize n_frames[] = {
-        n_dimensions == area * params->patch_frames ? params->patch_frames : 0,
-        params->patch_frames != effcode_sparse_coder_defaults().patch_frames ? params->patch_frames
-                                                                             : 0,
-        params->patch_size != effcode_sparse_coder_defaults().patch_size ? n_dimensions / area : 0,
-        1};
+    const gboolean has_size = params->patch_size != effcode_sparse_coder_defaults().patch_size;
+    const gsize n_frames[] = {params->patch_frames, has_size ? n_dimensions / area : 0, 1};
     for (gsize i = 0; i < G_N_ELEMENTS(n_frames); i++) {
         const gsize size =
             n_frames[i] > 0 ? lround(sqrt((double)n_dimensions / (double)n_frames[i])) : 0;
@@ -184,7 +181,8 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
     const gboolean is_patch = self->shape.sizes[2] == self->shape.sizes[3];
     if (params->init == EFFCODE_SPARSE_INIT_BUILTIN && (layer->params->learn || !is_patch))
         return TRUE; /* samples will seed the atoms */
-    g_auto(EffcodeMatrix) atoms = ec_make_first_atoms(params, n_dimensions);
+    g_auto(EffcodeMatrix) atoms = effcode_matrix_new(params->n_atoms, n_dimensions);
+    self->n_steps = ec_make_first_atoms(atoms, params);
     use_atoms(self, atoms);
     return TRUE;
 }

@@ -18,12 +18,16 @@ from video_bench import VideoBench
 PARTS = {
     "command": "video_command.run",
     "denoise": "video_denoise.fitted",
-    "denoise-others": "video_denoise.others",
     "denoise-camera": "video_denoise.camera",
+    "denoise-others": "video_denoise.others",
     "denoise-speed": "video_denoise.speed",
+    "lasso": "video_lasso.run_lasso",
+    "lasso-learning": "video_lasso.run_learning",
     "live": "video_live.run",
-    "view": "video_view.run",
+    "sparse": "video_sparse.run_codes",
+    "sparse-learning": "video_sparse.run_learning",
     "stats": "video_stats.run",
+    "view": "video_view.run",
 }
 
 
