@@ -5,6 +5,9 @@
 /* Slopes that the bits below the grain can tell apart. */
 #define GROUP (EC_SLOPE_GRAIN * SHORT_LANES)
 
+/* Codes that are taken to be as far off as the steepest. */
+#define STEEP_CODES 3
+
 #define LONGEST_STEP ((float)G_MAXINT16)
 
 /* Where the steepest slope of each lane is. */
@@ -87,8 +90,8 @@ VEC_INLINE void compute_steps(Steps *steps, gsize first, float relaxation)
     const VecInt flip = (code < 0) | (was_zero & (stored < 0));
     const VecInt slope = (stored ^ flip) - flip - (penalty & was_zero);
     const Vec wanted = __builtin_convertvector(slope, Vec);
-    const Vec factor =
-        vec_load(steps->inverses + first) * vec_select(was_zero, vec_all(1), vec_all(relaxation));
+    const Vec inverse = vec_load(steps->inverses + first);
+    const Vec factor = inverse * vec_select(was_zero, vec_all(1), vec_all(relaxation));
     const Vec longest = vec_all(LONGEST_STEP);
     const Vec back = vec_select(penalty > 0, vec_min(vec_abs(code), longest), longest);
     const Vec move = vec_min(vec_max(wanted * factor, -back), longest);
@@ -99,7 +102,7 @@ VEC_INLINE void compute_steps(Steps *steps, gsize first, float relaxation)
     shorts_store(steps->changes + first, (Shorts)-round_changes(signed_move));
     shorts_store(steps->slopes + first, (Shorts)(((slope + (penalty & is_zero)) ^ flip) - flip));
     shorts_store(steps->bonuses + first, (Shorts)(penalty & ~is_zero));
-    vec_store(steps->gains + first, move * (wanted - move * 0.5F));
+    vec_store(steps->gains + first, move * (wanted - move * 0.5F / vec_max(inverse, vec_all(1))));
 }
 
 VEC_INLINE void take_step(const Steps *steps, gsize p, EcDescent *problem)
@@ -112,17 +115,23 @@ VEC_INLINE void take_step(const Steps *steps, gsize p, EcDescent *problem)
     problem->bonuses[i] = (gint16)(steps->bonuses[p] + problem->steepest % (guint)EC_SLOPE_GRAIN);
 }
 
-/* The energy above the least goes as the square of the tolerance. So what was gained by halving the
- * tolerance tells how much is left, however alike the atoms are. */
+/* The energy above the least goes as the tolerance, or faster. So what was gained by halving the
+ * tolerance is at least what is left, however alike the atoms are. After few steps the steepest
+ * slope tells more. Returns whether to go on. */
 static gboolean tighten(EcDescent *self)
 {
-    const int tolerance = (self->enough - self->penalty) / 2;
-    self->energy -= self->gain;
-    if (self->telling_share == 0 || self->gain <= self->telling_share * self->energy ||
-        tolerance < EC_SLOPE_GRAIN)
-        return FALSE;
-    self->gain = 0;
-    self->enough = (gint16)(self->penalty + tolerance);
+    const float excess = (float)MAX(self->steepest - self->penalty, 0);
+    while (self->telling_share > 0 && self->steepest <= self->enough) {
+        const int tolerance = (self->enough - self->penalty) / 2;
+        self->energy -= self->gain;
+        if (self->gain + STEEP_CODES * excess * excess / 2 <= self->telling_share * self->energy)
+            return FALSE;
+        self->has_more_to_gain = tolerance < EC_SLOPE_GRAIN;
+        if (self->has_more_to_gain)
+            return FALSE;
+        self->gain = 0;
+        self->enough = (gint16)(self->penalty + tolerance);
+    }
     return self->steepest > self->enough;
 }
 

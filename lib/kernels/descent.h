@@ -41,8 +41,9 @@ typedef struct {
     const gint16 *row;
     gint16 change;
 
-    float gain;      /* of energy, since the tolerance was halved */
-    gint16 steepest; /* the largest |slope| + bonus; it also ends if that saturates */
+    gboolean has_more_to_gain; /* at the end: the grain was too coarse to go on */
+    float gain;                /* of energy, since the tolerance was halved */
+    gint16 steepest;           /* the largest |slope| + bonus; it also ends if that saturates */
 
 } EcDescent;
 

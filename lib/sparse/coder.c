@@ -255,6 +255,7 @@ static gboolean pose(gpointer job, gsize item, EcProblem *problem)
     *problem = (EcProblem){
         .slopes = get_slopes(self, scratch->first + item, 0),
         .lambda = self->effort->lambda,
+        .tolerance = self->effort->tolerance,
         .unit = scratch->units[item],
         .codes = tile->codes,
         .n_codes = count_younger(self, tile, self->n_open),

@@ -7,7 +7,6 @@
 
 #define HEADROOM 2.0F
 #define CACHED_CODES 7000U /* whose slopes and bonuses leave room in the first-level cache */
-#define GAIN_OVER_GAP 3.0F /* halving the tolerance gains three quarters of what is to be had */
 
 #define LCA_RATE 0.25F
 #define CAUCHY_RATE 0.15F   /* times the prior's curvature, 2 / CAUCHY_WIDTH, it stays below 2 */
@@ -105,7 +104,7 @@ static gboolean load(Slot *slot, const EcGram *gram, const EcEffort *effort,
     const float lambda = problem.lambda * scale;
     const gboolean is_lasso = effort->solver == EFFCODE_SOLVER_FAST;
     const int penalty = is_lasso ? (int)(lambda + 0.5F) & -EC_SLOPE_GRAIN : 0;
-    const int enough = (int)(is_lasso ? lambda * (1 + effort->tolerance) : lambda);
+    const int enough = (int)(is_lasso ? lambda * (1 + problem.tolerance) : lambda);
     EcDescent *descent = &slot->descent;
     *descent = (EcDescent){
         .codes = descent->codes,
@@ -115,7 +114,7 @@ static gboolean load(Slot *slot, const EcGram *gram, const EcEffort *effort,
         .penalty = (gint16)penalty,
         .enough = (gint16)CLAMP(enough, penalty + EC_SLOPE_GRAIN, G_MAXINT16),
         .steps_left = (gint)effort->most_steps,
-        .telling_share = is_lasso ? GAIN_OVER_GAP * effort->gap : 0,
+        .telling_share = is_lasso ? effort->gap : 0,
         .energy = problem.energy * scale * scale,
         .row = gram->table,
     };
@@ -136,13 +135,14 @@ static void unload(EcInference *self, const Slot *slot, const EcGram *gram,
         descent->codes[self->places[i]] = 0;
         shift_penalty(descent, self->codes[i], -descent->penalty);
     }
-    problems->accept(
-        problems->job, slot->item,
-        &(EcProblem){.unit = slot->unit,
-                     .codes = self->codes,
-                     .n_codes = n_codes,
-                     .peak = (float)descent->steepest * slot->unit,
-                     .is_cut_short = descent->steps_left <= 0 || descent->steepest == G_MAXINT16});
+    problems->accept(problems->job, slot->item,
+                     &(EcProblem){.unit = slot->unit,
+                                  .codes = self->codes,
+                                  .n_codes = n_codes,
+                                  .peak = (float)descent->steepest * slot->unit,
+                                  .is_cut_short = descent->steps_left <= 0 ||
+                                                  descent->steepest == G_MAXINT16 ||
+                                                  descent->has_more_to_gain});
 }
 
 static void descend(EcInference *self, const EcGram *gram, const EcEffort *effort,

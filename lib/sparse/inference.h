@@ -33,14 +33,15 @@ typedef struct {
 } EcEffort;
 
 typedef struct {
-    gint16 *slopes; /* [gram.n]: each atom's correlation with the residual */
-    float lambda;   /* its own, at least that of the effort */
-    float unit;     /* from ec_choose_unit() */
-    float energy;   /* at the start, if the effort has a gap */
+    gint16 *slopes;  /* [gram.n]: each atom's correlation with the residual */
+    float lambda;    /* its own, at least that of the effort */
+    float tolerance; /* the same, at most that of the effort */
+    float unit;      /* from ec_choose_unit() */
+    float energy;    /* at the start, if the effort has a gap */
     const EcCode *codes;
     gsize n_codes;
     float peak;            /* afterwards: about the largest slope, or more */
-    gboolean is_cut_short; /* afterwards: it ran out of steps, or its slopes out of range */
+    gboolean is_cut_short; /* afterwards: it ran out of steps, range or precision */
 } EcProblem;
 
 /* The unit for slopes of up to `peak`, which leaves them room to grow. */

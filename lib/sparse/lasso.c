@@ -12,11 +12,11 @@
 
 #define SHARE_AT_A_TIME (2 * EC_SPAN) /* vectors in a thread's piece of work */
 
-#define GAP 0.0005F           /* half of what is promised, as it is only an estimate */
+#define GAP 0.001F
 #define FIRST_TOLERANCE 0.16F /* from which the fast solver finds its way to that gap */
 #define TOLERANCE 0.04F       /* which usually comes within it */
-#define LASSO_ERROR                                                                                \
-    1.0F /* of the correlations, in tolerances, if atoms and dimensions are as many */
+/* The error of the correlations, in tolerances, with as many atoms as dimensions. */
+#define LASSO_ERROR 0.8F
 #define RELAXATION 1.6F
 #define GRAINS_IN_TOLERANCE 1.5F /* the least, in a round */
 #define LEAST_FALL 8.0F          /* of lambda from round to round, whatever the tolerance */
@@ -45,6 +45,7 @@ typedef struct {
     gsize order[EC_SPAN];
     float lengths[EC_SPAN]; /* of their residuals */
     gboolean is_final[EC_SPAN];
+    gboolean has_reached[EC_SPAN]; /* for each row of the span: a round has had the true lambda */
     gboolean is_first_round;
 } Scratch;
 
@@ -209,6 +210,30 @@ static void choose_order(Scratch *self, gsize n_rows)
     }
 }
 
+/* Chooses the lambda, tolerance and unit of a round, and whether it is the last. */
+static EcProblem plan_round(Scratch *self, gsize item, float peak)
+{
+    const EcEffort *effort = &self->effort;
+    gboolean *has_reached = &self->has_reached[self->rows[item]];
+    const gboolean is_polishing = !self->is_first_round && *has_reached;
+    /* The least lambda whose tolerance the slopes can tell. */
+    const float resolved =
+        ec_choose_unit(peak, 0) * EC_SLOPE_GRAIN * GRAINS_IN_TOLERANCE / self->tolerance;
+    const float lambda = fmaxf(effort->lambda, fminf(resolved, peak / LEAST_FALL));
+    *has_reached = lambda == effort->lambda;
+    self->is_final[item] = *has_reached && (is_polishing || lambda >= resolved);
+
+    /* Near the optimum slopes are small, but where atoms are alike they grow again on the way. */
+    const float most_room = self->is_first_round ? 1 : is_polishing ? MOST_ROOM / 2 : MOST_ROOM;
+    return (EcProblem){
+        .lambda = lambda,
+        .tolerance = self->is_first_round || !*has_reached ? effort->tolerance
+                     : is_polishing && effort->gap > 0     ? self->tolerance / 4
+                                                           : self->tolerance,
+        .unit = ec_choose_unit(CLAMP(lambda / resolved, 1, most_room) * peak, lambda),
+    };
+}
+
 static gboolean pose(gpointer job, gsize turn, EcProblem *problem)
 {
     Scratch *self = job;
@@ -216,31 +241,19 @@ static gboolean pose(gpointer job, gsize turn, EcProblem *problem)
     const gsize width = self->span.sums.columns;
     const float *sums = effcode_matrix_row(self->span.sums, item);
     const float peak = ec_fixed_kernels()->find_peak(sums, width);
-    const float least_lambda =
-        fminf(ec_choose_unit(peak, 0) * EC_SLOPE_GRAIN * GRAINS_IN_TOLERANCE / self->tolerance,
-              peak / LEAST_FALL);
-    self->is_final[item] = self->effort.lambda >= least_lambda;
     if (self->is_first_round && peak <= self->effort.lambda &&
         self->effort.solver != EFFCODE_SOLVER_CAUCHY) {
-        memset(effcode_matrix_row(self->codes, self->rows[item]), 0,
-               self->codes.columns * sizeof(float));
+        memset(effcode_matrix_row(self->codes, item), 0, self->codes.columns * sizeof(float));
         self->is_final[item] = TRUE;
         return FALSE;
     }
-
-    const float lambda = fmaxf(self->effort.lambda, least_lambda);
-    /* Near the optimum slopes are small, but where atoms are alike they grow again on the way. */
-    const float room = self->is_first_round ? 1 : fminf(lambda / least_lambda, MOST_ROOM);
-    *problem = (EcProblem){
-        .slopes = self->slopes + item * width,
-        .lambda = lambda,
-        .unit = ec_choose_unit(room * peak, lambda),
-        .energy = self->lengths[item] * self->lengths[item] / 2,
-        .codes = self->active,
-        .n_codes = self->is_first_round ? 0 : list_codes(self, self->rows[item]),
-    };
+    *problem = plan_round(self, item, peak);
+    problem->slopes = self->slopes + item * width;
+    problem->codes = self->active;
+    problem->n_codes = self->is_first_round ? 0 : list_codes(self, self->rows[item]);
+    problem->energy = self->lengths[item] * self->lengths[item] / 2;
     for (gsize i = 0; i < problem->n_codes; i++)
-        problem->energy += lambda * fabsf(self->active[i].value);
+        problem->energy += problem->lambda * fabsf(self->active[i].value);
     ec_fixed_kernels()->blend(problem->slopes, (EcTerm){0}, (EcTerm){sums, 1 / problem->unit},
                               width);
     return TRUE;

@@ -9,8 +9,7 @@
 
 #define FIRST_RATE 1.8 /* past 1, because the codes shrink and then follow */
 #define LAST_RATE 0.02
-#define RATE_SHARE 0.5  /* of a run, after which the rate has halved, apart from its run down to 0 \
-                         */
+#define RATE_SHARE 0.5  /* of a run, after which its rate has halved */
 #define RATE_STEPS 25.0 /* after which the rate has halved, if there is no end */
 /* Noise in the gradient grows with the residual and falls with use. So a move is no longer than
  * this times the rate, and every atom's curvature has this share of the mean added. */

@@ -44,17 +44,20 @@ static void measure_row(Solution *self, const float *residual, gsize row, double
     self->dual += product * lambda / steepest - error / 2 * pow(lambda / steepest, 2);
 }
 
-/* The atoms have lengths about `length`, and are not all alike in that. */
+/* The atoms have lengths about `length`, and are not all alike in that; at 0 they have 1. */
 static Solution solve(EffcodeLassoParams params, float length)
 {
-    Solution self = {test_noise(N_ATOMS, N_DIMENSIONS, length / sqrtf(N_DIMENSIONS), 1),
-                     test_noise(110, N_DIMENSIONS, 1, 2),
-                     effcode_matrix_new(110, N_ATOMS),
-                     effcode_matrix_new(110, N_ATOMS),
-                     0,
-                     0};
+    Solution self = {
+        test_noise(N_ATOMS, N_DIMENSIONS, (length > 0 ? length : 1) / sqrtf(N_DIMENSIONS), 1),
+        test_noise(110, N_DIMENSIONS, 1, 2),
+        effcode_matrix_new(110, N_ATOMS),
+        effcode_matrix_new(110, N_ATOMS),
+        0,
+        0};
     g_auto(EffcodeMatrix) residuals = effcode_matrix_new(110, N_DIMENSIONS);
     g_auto(EffcodeMatrix) whole = effcode_matrix_new(110, N_DIMENSIONS);
+    if (length == 0)
+        ec_normalise_atoms(self.atoms);
     g_autoptr(EffcodeLasso) lasso = effcode_lasso_new(self.atoms, NULL);
     effcode_lasso_solve(lasso, &params, self.vectors, self.codes, residuals);
 
@@ -79,6 +82,7 @@ static void test_gap(void)
             (EffcodeLassoParams){.lambda = cases[i].lambda, .tolerance = 0.002}, cases[i].length);
         g_auto(Solution) usual =
             solve((EffcodeLassoParams){.lambda = cases[i].lambda}, cases[i].length);
+
         g_assert_cmpfloat(best.energy / best.dual, <, 1.01);
         g_assert_cmpfloat(usual.energy / best.energy, <, 1.001);
     }
@@ -90,7 +94,7 @@ static void test_fixed_point(gconstpointer data)
     const EffcodeSolver solver = GPOINTER_TO_INT(data);
     const double lambda = 0.8;
     const double slack = 0.06 * lambda;
-    g_auto(Solution) found = solve((EffcodeLassoParams){solver, lambda, 0.02}, 1);
+    g_auto(Solution) found = solve((EffcodeLassoParams){solver, lambda, 0.02}, 0);
     gsize n_active = 0;
     for (gsize i = 0; i < found.codes.rows * found.codes.stride; i++) {
         const double code = found.codes.data[i], slope = found.slopes.data[i];

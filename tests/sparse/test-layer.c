@@ -176,31 +176,38 @@ static void test_learning(void)
                       get_note(get_codes(frames, 10), "snr_db") + 2);
 }
 
-/* Tiles that hold one of a few short films now and then. */
+/* Each pixel shows one of a few short waveforms now and then. */
 static void test_atoms_come_back(void)
 {
     enum {
-        N_ATOMS = 4,
-        AREA = 25,
-        LENGTH = 16
+        N_ATOMS = 2,
+        LENGTH = 5,
+        N_LAGS = 4,
+        N_PIXELS = 64,
+        PERIOD = 13
     };
-    g_auto(EffcodeMatrix) atoms = test_noise(N_ATOMS, 2 * AREA, 1, 1);
+    const float waveforms[N_ATOMS][LENGTH] = {{2, 4, 0, -4, -2}, {3, -3, 2, -3, 3}};
+    g_auto(EffcodeMatrix) atoms = effcode_matrix_new(N_ATOMS, LENGTH);
+    effcode_matrix_copy(atoms, (EffcodeMatrix){(float *)waveforms, N_ATOMS, LENGTH, LENGTH});
     ec_normalise_atoms(atoms);
     EffcodeSparseCoderParams params = get_small_params();
     params.layer.learn = params.layer.batch = TRUE;
     params.init = EFFCODE_SPARSE_INIT_RANDOM;
     params.n_atoms = 2 * N_ATOMS;
-    params.patch_frames = 4;
+    params.patch_size = 1;
+    params.patch_frames = LENGTH + N_LAGS - 1;
     params.drift = 0;
     params.steps = 60;
     g_autoptr(EffcodeLayer) layer = effcode_layer_new(&params.layer, NULL);
-    for (gsize t = 0; t < 40 * LENGTH; t++) {
-        EffcodeFeature *tile =
-            effcode_feature_new(EFFCODE_WHITENED, effcode_layout_of_pixels(5, 5, 1), NULL);
-        for (gsize i = 0; i < AREA && t % 5 < 2; i++)
-            tile->data[i] = 8 * effcode_matrix_row(atoms, t / 5 % N_ATOMS)[t % 5 * AREA + i];
-        EffcodeFrame *frame = effcode_frame_new(5, 5);
-        effcode_frame_attach(frame, tile);
+    for (gsize t = 0; t < 36; t++) {
+        EffcodeFeature *image =
+            effcode_feature_new(EFFCODE_WHITENED, effcode_layout_of_pixels(8, 8, 1), NULL);
+        for (gsize i = 0; i < N_PIXELS; i++)
+            image->data[i] = (t + i) % PERIOD < LENGTH
+                                 ? waveforms[(t + i) / PERIOD % N_ATOMS][(t + i) % PERIOD]
+                                 : 0;
+        EffcodeFrame *frame = effcode_frame_new(8, 8);
+        effcode_frame_attach(frame, image);
         g_assert_true(effcode_layer_push(layer, frame, NULL));
     }
     g_assert_true(effcode_layer_drain(layer, NULL));
@@ -208,12 +215,12 @@ static void test_atoms_come_back(void)
     g_autoptr(EffcodeModel) model = effcode_layer_get_model(layer);
     const EffcodeMatrix learned = effcode_tensor_as_matrix(get_dictionary(model));
     g_auto(EffcodeMatrix) cosines = effcode_matrix_new(N_ATOMS, EC_FIXED_STEP);
-    for (gsize lag = 0; lag < 3; lag++)
+    for (gsize lag = 0; lag < N_LAGS; lag++)
         ec_multiply(effcode_matrix_columns(cosines, lag * learned.rows, learned.rows), atoms,
-                    effcode_matrix_columns(learned, lag * AREA, 2 * AREA), EC_TRANSPOSE_B);
+                    effcode_matrix_columns(learned, lag, LENGTH), EC_TRANSPOSE_B);
     for (gsize k = 0; k < N_ATOMS; k++)
         g_assert_cmpfloat(
-            ec_fixed_kernels()->find_peak(effcode_matrix_row(cosines, k), EC_FIXED_STEP), >, 0.9);
+            ec_fixed_kernels()->find_peak(effcode_matrix_row(cosines, k), EC_FIXED_STEP), >, 0.95);
 }
 
 /* An eye at rest sees what was recorded, so undoing the whitener's filter loses nothing. */
@@ -224,15 +231,15 @@ static void test_eye(void)
         effcode_feature_new(EFFCODE_WHITENED, effcode_layout_of_pixels(3, 3, 1), NULL);
     for (guint t = 0; t < 8; t++) {
         for (guint i = 0; i < 9; i++)
-            frame->data[i] = (float)(t % 2) * (float)(i + 1) + 1;
+            frame->data[i] = (float)(t % 2) * 3 + 1;
         ec_clips_record(clips, frame, 1, TRUE);
     }
-    g_assert_cmpint(ec_clips_keep(clips, EC_TAKE_LIVELY), ==, EC_TAKE_LIVELY);
+    g_assert_cmpint(ec_clips_keep(clips, EC_TAKE_FROZEN), >=, EC_TAKE_FROZEN);
     g_auto(EffcodeMatrix) seen = effcode_matrix_new(8, 9);
     ec_clips_view(clips, seen, 0, 1);
     for (guint i = 0; i < 9; i++) {
         g_assert_cmpfloat_with_epsilon(effcode_matrix_row(seen, 6)[i], 1, 0.02);
-        g_assert_cmpfloat_with_epsilon(effcode_matrix_row(seen, 7)[i], i + 2, 0.02);
+        g_assert_cmpfloat_with_epsilon(effcode_matrix_row(seen, 7)[i], 4, 0.02);
     }
 }
 

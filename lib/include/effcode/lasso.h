@@ -14,6 +14,7 @@ G_BEGIN_DECLS
 #define EFFCODE_MAX_ATOMS 4096
 #define EFFCODE_MAX_ATOM_SIZE 16384 /* numbers in an atom */
 
+/* The hard threshold and the width of the Cauchy prior are stated for atoms of unit length. */
 typedef enum {
     /* Greedy coordinate descent. */
     EFFCODE_SOLVER_FAST,
