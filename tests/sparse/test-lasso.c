@@ -163,10 +163,10 @@ static EffcodeModel *learn(EffcodeMatrix atoms, gboolean batch, guint n_threads)
     params.init = batch ? EFFCODE_SPARSE_INIT_BUILTIN : EFFCODE_SPARSE_INIT_RANDOM;
     params.n_atoms = atoms.rows;
     params.lambda = 0.2;
-    params.steps = 120;
+    params.steps = 250;
     g_autoptr(GRand) rand = g_rand_new_with_seed(1);
     g_autoptr(EffcodeLayer) layer = effcode_layer_new(&params.layer, NULL);
-    for (guint i = 0; i < (batch ? 4 : 50); i++)
+    for (guint i = 0; i < (batch ? 4 : 120); i++)
         g_assert_true(effcode_layer_push(layer, make_block(atoms, 800, rand), NULL));
     g_assert_true(effcode_layer_drain(layer, NULL));
 
