@@ -6,6 +6,7 @@ static const EffcodeLayerKind *const kinds[] = {
     &ec_denoiser_kind,
     &ec_scene_stats_kind,
     &ec_scene_synth_kind,
+    &ec_slow_kind,
     NULL,
 };
 

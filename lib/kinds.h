@@ -8,3 +8,4 @@ extern const EffcodeLayerKind ec_sparse_coder_kind;
 extern const EffcodeLayerKind ec_denoiser_kind;
 extern const EffcodeLayerKind ec_scene_stats_kind;
 extern const EffcodeLayerKind ec_scene_synth_kind;
+extern const EffcodeLayerKind ec_slow_kind;

@@ -27,6 +27,7 @@ subdir('vision')
 subdir('sparse')
 subdir('denoise')
 subdir('scene')
+subdir('slow')
 lib_sources += files('kinds.c')
 
 lib_internal = static_library(

@@ -5,6 +5,7 @@ kernel_sources = []
 kernel_sources += files('contrast.c', 'moments.c')
 kernel_sources += files('signal.c')
 kernel_sources += files('drift.c')
+kernel_sources += files('expansion.c')
 kernel_sources += files('descent.c', 'fixed.c')
 kernel_sources += files('noise.c', 'tally.c')
 kernel_sources += files('pixels.c', 'retina.c')

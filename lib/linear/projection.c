@@ -31,11 +31,6 @@ void effcode_projection_clear(EffcodeProjection *self)
     effcode_matrix_clear(&self->means);
 }
 
-static void mix_rows(float *to, EcMixTerm a, EcMixTerm b, gsize n)
-{
-    ec_signal_kernels()->mix(to, (EcMixTerm[]){a, b}, 2, n);
-}
-
 void effcode_projection_apply(const EffcodeProjection *self, EffcodeMatrix to, EffcodeMatrix from)
 {
     g_return_if_fail(from.columns == self->filters.columns && to.columns == self->filters.rows &&
@@ -45,28 +40,15 @@ void effcode_projection_apply(const EffcodeProjection *self, EffcodeMatrix to, E
     g_auto(EffcodeMatrix) centred = ec_matrix_reserve(MIN(from.rows, ROWS_AT_A_TIME), from.columns);
     for (gsize first = 0; first < from.rows; first += ROWS_AT_A_TIME) {
         const gsize n = MIN(ROWS_AT_A_TIME, from.rows - first);
-        for (gsize r = first; r < first + n; r++)
-            mix_rows(effcode_matrix_row(centred, r - first),
-                     (EcMixTerm){effcode_matrix_row(from, r), 1},
-                     (EcMixTerm){effcode_matrix_row(self->means, r % self->means.rows), -1},
-                     from.columns);
+        for (gsize r = first; r < first + n; r++) {
+            const EcMixTerm terms[] = {{effcode_matrix_row(from, r), 1},
+                                       {effcode_matrix_row(self->means, r % self->means.rows), -1}};
+            ec_signal_kernels()->mix(effcode_matrix_row(centred, r - first), terms, 2,
+                                     from.columns);
+        }
         ec_multiply(effcode_matrix_rows(to, first, n), effcode_matrix_rows(centred, 0, n),
                     self->filters, EC_TRANSPOSE_B);
     }
-}
-
-static void blend(EffcodeMatrix to, EffcodeMatrix from, EffcodeMatrix towards, float share)
-{
-    for (gsize r = 0; r < to.rows; r++)
-        mix_rows(effcode_matrix_row(to, r), (EcMixTerm){effcode_matrix_row(from, r), 1 - share},
-                 (EcMixTerm){effcode_matrix_row(towards, r), share}, to.columns);
-}
-
-void ec_projection_blend(const EffcodeProjection *to, const EffcodeProjection *from,
-                         const EffcodeProjection *towards, float share)
-{
-    blend(to->filters, from->filters, towards->filters, share);
-    blend(to->means, from->means, towards->means, share);
 }
 
 /* In a model */

@@ -13,10 +13,6 @@ void ec_projection_store(const EffcodeProjection *self, EffcodeModel *model, con
 void ec_store_values(EffcodeModel *model, const char *name, const double *values, gsize n_values,
                      gsize length);
 
-/* to = (1 - share) from + share towards, where all three are of one shape. */
-void ec_projection_blend(const EffcodeProjection *to, const EffcodeProjection *from,
-                         const EffcodeProjection *towards, float share);
-
 /* A view, [1, n_dimensions], of effcode_covariance_get_mean(). */
 static inline EffcodeMatrix64 ec_mean_as_row(EffcodeCovariance *covariance, gsize n_dimensions)
 {

@@ -12,6 +12,7 @@ static const EcLayerElementInfo layers[] = {
     {"sparsedenoise", "denoise", .title = "Video denoiser"},
     {"scenestats", "stats", .title = "Scene statistics", .is_light = TRUE},
     {"scenesynth", "synth", .title = "Scene synthesiser"},
+    {"slowfeatures", "slow", .title = "Slow feature analyser"},
 };
 
 gboolean ec_register_video_elements(GstPlugin *plugin)

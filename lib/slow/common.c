@@ -1,0 +1,101 @@
+#include "slow/common.h"
+
+#include <effcode/error.h>
+
+#include "linear/algebra.h"
+
+#define MOST_CHANNELS (1U << 24)
+#define ALIKE 0.1
+
+EffcodeMatrix64 ec_match_filters(const EffcodeEigen *found, EffcodeMatrix64 likeness,
+                                 EcMatcher matcher)
+{
+    const gsize n = MIN(likeness.rows, found->filters.rows);
+    g_auto(EffcodeMatrix64) similarity =
+        ec_product_transposed(effcode_matrix64_rows(likeness, 0, n), found->filters);
+    if (ec_inner(similarity, similarity) == 0)
+        return effcode_matrix64_duplicate(effcode_matrix64_rows(found->filters, 0, n));
+    ec_normalise_rows(similarity);
+    g_auto(EffcodeMatrix64) rotation = matcher(similarity, found->values, ALIKE);
+    return ec_product(rotation, found->filters);
+}
+
+static const char *name_source(const EffcodeLayer *layer)
+{
+    return layer->params->source == EFFCODE_SOURCE_SAMPLES ? "samples" : "pictures";
+}
+
+void ec_store_input_shape(EffcodeModel *model, const EffcodeLayer *layer, gsize n_channels)
+{
+    ec_model_set_string(model, "source", name_source(layer));
+    ec_model_set_count(model, "channels", n_channels);
+}
+
+gboolean ec_load_input_shape(const EffcodeModel *model, const EffcodeLayer *layer,
+                             gsize *n_channels, GError **error)
+{
+    const char *source = effcode_model_get_string(model, "source", error);
+    if (source != NULL && !g_str_equal(source, name_source(layer)))
+        return ec_model_refuse(model, error, "does not fit: it was learned on %s, and these are %s",
+                               source, name_source(layer));
+    return source != NULL &&
+           effcode_model_get_count(model, "channels", 1, MOST_CHANNELS, n_channels, error);
+}
+
+gboolean ec_check_channels(const EffcodeLayer *layer, const EffcodeFeature *input, gsize n_channels,
+                           GError **error)
+{
+    if (input->layout.channels == n_channels)
+        return TRUE;
+    if (layer->params->model != NULL)
+        return ec_model_refuse(layer->params->model, error,
+                               "does not fit: it takes [..., %zu], and \"%s\" is [..., %zu]",
+                               n_channels, input->name, input->layout.channels);
+    g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                "The input was [..., %zu] until now, and \"%s\" is [..., %zu]", n_channels,
+                input->name, input->layout.channels);
+    return FALSE;
+}
+
+void ec_warn_if_idle(EffcodeLayer *layer)
+{
+    if (!layer->params->learn && layer->learned == NULL)
+        ec_layer_warn(layer, "There is no model and learning is off, so \"%s\" is all zeros",
+                      layer->params->kind->attaches);
+}
+
+gboolean ec_check_enough_samples(double n_samples, gsize n_dimensions, double regularization,
+                                 GError **error)
+{
+    if (n_samples > (double)n_dimensions || regularization > 0)
+        return TRUE;
+    g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                "%.0f samples are too few for %zu dimensions: any pattern could be fitted. Give "
+                "more samples than dimensions, or set regularization to 1 or so",
+                n_samples, n_dimensions);
+    return FALSE;
+}
+
+void ec_warn_of_missing_components(EffcodeLayer *layer, gsize n_found, gsize n_components)
+{
+    if (n_found < n_components)
+        ec_layer_warn(layer, "The input holds only %zu of the %zu components; the rest are zero",
+                      n_found, n_components);
+}
+
+GVariant *ec_note_means(EffcodeMatrix rows)
+{
+    g_autofree double *means = g_new0(double, rows.columns);
+    for (gsize r = 0; r < rows.rows; r++)
+        for (gsize c = 0; c < rows.columns; c++)
+            means[c] += effcode_matrix_row(rows, r)[c] / (double)rows.rows;
+    return g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, means, rows.columns, sizeof(double));
+}
+
+GVariant *ec_note_tensor(const EffcodeModel *model, const char *name, gsize length)
+{
+    const EffcodeTensor *tensor =
+        model != NULL ? effcode_model_get_tensor(model, name, EFFCODE_SHAPE(length), NULL) : NULL;
+    return ec_note_means(tensor != NULL ? (EffcodeMatrix){tensor->data, 1, length, length}
+                                        : (EffcodeMatrix){.columns = length});
+}
