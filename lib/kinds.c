@@ -7,6 +7,8 @@ static const EffcodeLayerKind *const kinds[] = {
     &ec_scene_stats_kind,
     &ec_scene_synth_kind,
     &ec_slow_kind,
+    &ec_cca_kind,
+    &ec_lda_kind,
     NULL,
 };
 

@@ -9,3 +9,5 @@ extern const EffcodeLayerKind ec_denoiser_kind;
 extern const EffcodeLayerKind ec_scene_stats_kind;
 extern const EffcodeLayerKind ec_scene_synth_kind;
 extern const EffcodeLayerKind ec_slow_kind;
+extern const EffcodeLayerKind ec_cca_kind;
+extern const EffcodeLayerKind ec_lda_kind;

@@ -1,11 +1,13 @@
 #include "slow/common.h"
 
+#include <effcode/covariance.h>
 #include <effcode/error.h>
 
 #include "linear/algebra.h"
 
 #define MOST_CHANNELS (1U << 24)
 #define ALIKE 0.1
+#define SOLVER_MATRICES 8 /* at its peak, each the size of a covariance */
 
 EffcodeMatrix64 ec_match_filters(const EffcodeEigen *found, EffcodeMatrix64 likeness,
                                  EcMatcher matcher)
@@ -64,10 +66,50 @@ void ec_warn_if_idle(EffcodeLayer *layer)
                       layer->params->kind->attaches);
 }
 
-gboolean ec_check_enough_samples(double n_samples, gsize n_dimensions, double regularization,
-                                 GError **error)
+const EffcodeFeature *ec_find_partner(EffcodeLayer *layer, const EffcodeFrame *frame,
+                                      const EffcodeFeature *input, gsize n_channels)
 {
-    if (n_samples > (double)n_dimensions || regularization > 0)
+    const EffcodeFeature *partner = effcode_frame_find(frame, EFFCODE_PARTNER);
+    if (partner == NULL ||
+        (partner->layout.channels == n_channels &&
+         effcode_feature_as_list(partner).rows == effcode_feature_as_list(input).rows))
+        return partner;
+    ec_layer_warn(layer, "A block of the second input did not fit the first, and was left out");
+    return NULL;
+}
+
+double ec_choose_regularization(const EffcodeLayerParams *params, double setting)
+{
+    return setting >= 0 ? setting : params->source != EFFCODE_SOURCE_SAMPLES;
+}
+
+gboolean ec_check_dimensions(const char *subject, gsize n_dimensions, guint n_sums,
+                             const char *remedy, GError **error)
+{
+    const double bytes =
+        (n_sums + SOLVER_MATRICES) * (double)n_dimensions * (double)n_dimensions * sizeof(double);
+    if (bytes <= EFFCODE_MAX_COVARIANCE_BYTES)
+        return TRUE;
+    g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                "%s has %zu dimensions, which would take %.1f GB of memory to learn, and the limit "
+                "is %.0f GB. %s",
+                subject, n_dimensions, bytes / 1e9, EFFCODE_MAX_COVARIANCE_BYTES / 1e9, remedy);
+    return FALSE;
+}
+
+gboolean ec_check_components(gsize n_components, gsize most, GError **error)
+{
+    if (n_components > most)
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_SETTINGS,
+                    "%zu components were asked for, and this input allows at most %zu",
+                    n_components, most);
+    return n_components <= most;
+}
+
+gboolean ec_check_enough_samples(double n_samples, gsize n_dimensions, gsize n_means,
+                                 double regularization, GError **error)
+{
+    if (n_samples >= (double)(n_dimensions + n_means) || regularization > 0)
         return TRUE;
     g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
                 "%.0f samples are too few for %zu dimensions: any pattern could be fitted. Give "

@@ -32,9 +32,26 @@ gboolean ec_check_channels(const EffcodeLayer *layer, const EffcodeFeature *inpu
 /* Warns of a layer that has no model and is not learning one. */
 void ec_warn_if_idle(EffcodeLayer *layer);
 
-/* With no more samples than dimensions, and no regularization, some filter fits any pattern. */
-gboolean ec_check_enough_samples(double n_samples, gsize n_dimensions, double regularization,
-                                 GError **error);
+/* The frame's EFFCODE_PARTNER, if it has these channels and a row for each of the input. One that
+ * does not fit gets a warning. */
+const EffcodeFeature *ec_find_partner(EffcodeLayer *layer, const EffcodeFrame *frame,
+                                      const EffcodeFeature *input, gsize n_channels);
+
+#define EC_REGULARIZATION_SUMMARY                                                                  \
+    "Caution while samples are few; -1 is 1 for pictures and 0 for samples"
+
+double ec_choose_regularization(const EffcodeLayerParams *params, double setting);
+
+/* Refuses what would take too much memory to learn, with `n_sums` covariances. */
+gboolean ec_check_dimensions(const char *subject, gsize n_dimensions, guint n_sums,
+                             const char *remedy, GError **error);
+
+gboolean ec_check_components(gsize n_components, gsize most, GError **error);
+
+/* With fewer samples than dimensions and means, and no regularization, some filter fits any
+ * pattern. */
+gboolean ec_check_enough_samples(double n_samples, gsize n_dimensions, gsize n_means,
+                                 double regularization, GError **error);
 
 void ec_warn_of_missing_components(EffcodeLayer *layer, gsize n_found, gsize n_components);
 

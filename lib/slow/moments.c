@@ -91,12 +91,6 @@ void ec_slow_statistics_clear(EcSlowStatistics *self)
     effcode_matrix64_clear(&self->change);
 }
 
-double ec_moments_count_bytes(gsize n_dimensions, guint run)
-{
-    const double n_matrices = run + 2 + 6; /* the sums, and the solver's */
-    return n_matrices * (double)n_dimensions * (double)n_dimensions * sizeof(double);
-}
-
 /* Feeding */
 
 /* Step 0 is the one before those that wait. */

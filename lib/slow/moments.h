@@ -33,9 +33,6 @@ void ec_moments_free(EcMoments *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcMoments, ec_moments_free)
 
-/* About what they take while they are solved. */
-double ec_moments_count_bytes(gsize n_dimensions, guint run);
-
 /* Takes the stage's input for any number of whole steps. How they are cut makes no difference. */
 void ec_moments_feed(EcMoments *self, const EffcodeFeature *input, EcWorkers *workers);
 

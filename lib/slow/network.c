@@ -1,10 +1,10 @@
 #include "slow/network.h"
 
-#include <effcode/error.h>
 #include <float.h>
 
 #include "core/model.h"
 #include "linear/projection.h"
+#include "slow/common.h"
 #include "slow/moments.h"
 
 #define FRAME_COMPONENTS 8
@@ -22,8 +22,6 @@
 /* Standard deviations. Three squarings would make an unusual frame an enormous one. */
 #define HIDDEN_LIMIT 4.0F
 #define TOP_LIMIT 6.0F
-
-#define PICTURE_REGULARIZATION 1.0
 
 static void choose(guint *count, gsize usual)
 {
@@ -107,20 +105,13 @@ static void plan_samples(EcNetwork *self, EffcodeSlowParams *params)
 
 static gboolean check_size(const EcNetwork *self, const EcStage *stage, GError **error)
 {
-    const gsize n_dimensions = ec_stage_count_dimensions(stage);
-    const double bytes = ec_moments_count_bytes(n_dimensions, self->run);
-    if (bytes <= EFFCODE_MAX_COVARIANCE_BYTES)
-        return TRUE;
     g_autofree char *subject =
-        stage->expands ? g_strdup_printf("The quadratic expansion of %zu", stage->n_inputs)
+        stage->expands ? g_strdup_printf("The quadratic expansion of %zu inputs", stage->n_inputs)
                        : g_strdup("The input");
-    g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
-                "%s has %zu dimensions, which would take %.1f GB of memory to learn, and the limit "
-                "is %.0f GB. %s",
-                subject, n_dimensions, bytes / 1e9, EFFCODE_MAX_COVARIANCE_BYTES / 1e9,
-                stage->expands ? "Set reduce to 64 or so, or expansion to linear"
-                               : "Use fewer, or a smaller window or patch");
-    return FALSE;
+    return ec_check_dimensions(subject, ec_stage_count_dimensions(stage), self->run + 2,
+                               stage->expands ? "Set reduce to 64 or so, or expansion to linear"
+                                              : "Use fewer, or a smaller window or patch",
+                               error);
 }
 
 gboolean ec_network_plan(EcNetwork *self, EffcodeSlowParams *params, gsize n_channels,
@@ -129,8 +120,7 @@ gboolean ec_network_plan(EcNetwork *self, EffcodeSlowParams *params, gsize n_cha
     const gboolean has_samples = params->layer.source == EFFCODE_SOURCE_SAMPLES;
     if (params->expansion == EFFCODE_EXPANSION_AUTO)
         params->expansion = has_samples ? EFFCODE_EXPANSION_LINEAR : EFFCODE_EXPANSION_QUADRATIC;
-    if (params->regularization < 0)
-        params->regularization = has_samples ? 0 : PICTURE_REGULARIZATION;
+    params->regularization = ec_choose_regularization(&params->layer, params->regularization);
 
     *self = (EcNetwork){.n_channels = n_channels};
     if (has_samples) {
@@ -148,12 +138,7 @@ gboolean ec_network_plan(EcNetwork *self, EffcodeSlowParams *params, gsize n_cha
     }
     const gsize n_outputs = ec_network_top(self)->n_outputs;
     choose(&params->n_components, n_outputs);
-    if (params->n_components > n_outputs)
-        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_SETTINGS,
-                    "%u components were asked for, and there are only %zu dimensions to make them "
-                    "from",
-                    params->n_components, n_outputs);
-    return params->n_components <= n_outputs;
+    return ec_check_components(params->n_components, n_outputs, error);
 }
 
 /* Weights */

@@ -147,8 +147,8 @@ static gboolean check_batch(const Slow *self, GError **error)
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
                     "Slowness is measured between frames or samples that follow one another, and "
                     "the input has none");
-    else if (!ec_check_enough_samples(trainer->n_changes + 1, n_dimensions, params->regularization,
-                                      error))
+    else if (!ec_check_enough_samples(trainer->n_changes + 1, n_dimensions, 1,
+                                      params->regularization, error))
         return FALSE;
     else if (trainer->n_found == 0)
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
@@ -384,9 +384,8 @@ static const EffcodeSetting settings[] = {
      .most = 4096, BINDING},
     {SETTING(lag, COUNT, "lag", "Samples between those of a window"), .least = 1, .most = 65536,
      BINDING},
-    {SETTING(regularization, NUMBER, "regularization",
-             "Caution while samples are few; -1 is 1 for pictures and 0 for samples"),
-     .least = -1, .most = 1e6, .flags = EFFCODE_SETTING_SAVED},
+    {SETTING(regularization, NUMBER, "regularization", EC_REGULARIZATION_SUMMARY), .least = -1,
+     .most = 1e6, .flags = EFFCODE_SETTING_SAVED},
     {0},
 };
 

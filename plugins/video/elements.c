@@ -13,6 +13,7 @@ static const EcLayerElementInfo layers[] = {
     {"scenestats", "stats", .title = "Scene statistics", .is_light = TRUE},
     {"scenesynth", "synth", .title = "Scene synthesiser"},
     {"slowfeatures", "slow", .title = "Slow feature analyser"},
+    {"stereocca", "cca", .title = "Canonical correlation of two views", .is_light = TRUE},
 };
 
 gboolean ec_register_video_elements(GstPlugin *plugin)
