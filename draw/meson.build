@@ -6,6 +6,7 @@ draw_sources = files('axes.c', 'canvas.c', 'colour-map.c', 'heat-map.c', 'text.c
 draw_sources += files('gabor-fit.c', 'image.c', 'mosaic.c', 'plot.c', 'raster.c', 'readout.c')
 draw_sources += files('dashboard.c', 'layout.c', 'page.c', 'separation-report.c')
 draw_sources += files('code-history.c', 'code-strokes.c', 'downscaler.c')
+draw_sources += files('panels/canonical.c', 'panels/slow.c')
 draw_sources += files('panels/audio.c', 'panels/codes.c', 'panels/dictionary.c')
 draw_sources += files('panels/statistics.c')
 draw_sources += files('panels/general.c', 'panels/table.c', 'panels/whitening.c')

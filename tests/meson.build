@@ -11,6 +11,7 @@ subdir('audio')
 subdir('video')
 subdir('vision')
 subdir('sparse')
+subdir('slow')
 subdir('scene')
 subdir('denoise')
 

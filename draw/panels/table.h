@@ -30,3 +30,6 @@ extern const EcPanel ec_statistics_numbers_panel, ec_statistics_distribution_pan
     ec_statistics_spectrum_panel, ec_statistics_contrast_panel, ec_statistics_marginals_panel,
     ec_statistics_autocorrelation_panel, ec_statistics_spacetime_panel, ec_statistics_colours_panel,
     ec_statistics_joint_panel, ec_statistics_bow_tie_panel;
+extern const EcPanel ec_traces_panel, ec_trail_panel, ec_slow_map_panel, ec_stimuli_panel;
+extern const EcPanel ec_canonical_panel, ec_mismatch_panel;
+extern const EcPortrait ec_slow_portrait, ec_cca_portrait, ec_lda_portrait;

@@ -26,6 +26,10 @@ PARTS = {
     "live": "video_live.run",
     "sparse": "video_sparse.run_codes",
     "sparse-learning": "video_sparse.run_learning",
+    "slow-causes": "video_slow.wedge",
+    "slow-cells": "video_slow.cells",
+    "slow-peer": "video_slow.peer",
+    "view": "video_view.run",
     "stats": "video_stats.run",
     "view": "video_view.run",
 }
