@@ -9,6 +9,7 @@ static const EffcodeLayerKind *const kinds[] = {
     &ec_slow_kind,
     &ec_cca_kind,
     &ec_lda_kind,
+    &ec_basis_kind,
     NULL,
 };
 

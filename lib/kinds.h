@@ -11,3 +11,4 @@ extern const EffcodeLayerKind ec_scene_synth_kind;
 extern const EffcodeLayerKind ec_slow_kind;
 extern const EffcodeLayerKind ec_cca_kind;
 extern const EffcodeLayerKind ec_lda_kind;
+extern const EffcodeLayerKind ec_basis_kind;

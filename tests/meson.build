@@ -12,6 +12,7 @@ subdir('video')
 subdir('vision')
 subdir('sparse')
 subdir('slow')
+subdir('basis')
 subdir('scene')
 subdir('denoise')
 

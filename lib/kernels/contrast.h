@@ -9,6 +9,9 @@ typedef struct {
     float bowl;
 } EcDensity;
 
+/* Under each root of a pool's energy. It rounds the point of |y| about as log cosh does. */
+#define EC_POOL_FLOOR 0.05F
+
 /* Rows of n samples: G', G'' and y^2. */
 typedef struct {
     float *score;
@@ -37,6 +40,13 @@ typedef struct {
 typedef struct {
     /* Fills the rows and returns the sum of G(y). */
     double (*score)(EcDensity density, const float *y, EcScoreRows rows, gsize n);
+    /* The same for G(y) = log cosh y. */
+    double (*score_cosh)(const float *y, EcScoreRows rows, gsize n);
+    /* Turns each energy e into 1 / sqrt(floor + e). Returns the sum of sqrt(floor + e) less that of
+     * sqrt(floor), where the floor is EC_POOL_FLOOR. */
+    double (*invert_roots)(float *energies, gsize n);
+    /* to = a b, element by element. */
+    void (*multiply)(float *to, const float *a, const float *b, gsize n);
     /* The matrices summed with weights / (pp + floor), and then with weights / (qq + floor). A
      * negative pp or qq counts as zero in those weights. */
     void (*sum_relative)(EcPairRows rows, const float *weights, float floor, gsize n,

@@ -1,6 +1,8 @@
 /* One pass of ICA over its samples: the loss, and its derivatives for a change (I + E) B. */
 #pragma once
 
+#include <effcode/ica.h>
+
 #include "core/workers.h"
 #include "kernels/contrast.h"
 
@@ -19,12 +21,22 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EcFit, ec_fit_clear)
 
 typedef struct EcLikelihood EcLikelihood;
 
-/* `white` is z, [n, n_samples], with at least one of each. It and `workers` must outlast this. */
-EcLikelihood *ec_likelihood_new(EffcodeMatrix white, EcWorkers *workers);
+/* `white` is z, [n, n_samples], with at least one of each. It and `workers` must outlast this.
+ * `params` give the density that stands in for each EcDensity with a tail above 0. */
+EcLikelihood *ec_likelihood_new(const EffcodeIcaParams *params, EffcodeMatrix white,
+                                EcWorkers *workers);
 void ec_likelihood_free(EcLikelihood *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcLikelihood, ec_likelihood_free)
 
+/* Which samples a pass reads, and what it is for. */
+typedef struct {
+    gsize first;
+    gsize count;
+    gboolean needs_loss;      /* else `loss` lacks the determinant */
+    gboolean needs_curvature; /* else that, `slopes` and `variances` are zero: a third less work */
+} EcScope;
+
 /* `densities` is [n]. */
 EcFit ec_likelihood_evaluate(EcLikelihood *self, EffcodeMatrix64 demixing,
-                             const EcDensity *densities);
+                             const EcDensity *densities, EcScope scope);

@@ -10,6 +10,7 @@ static const EcLayerElementInfo layers[] = {
     {"videowhiten", "whiten", .title = "Video whitener", .is_light = TRUE},
     {"sparsecode", "sparse", .title = "Sparse coder"},
     {"sparsedenoise", "denoise", .title = "Video denoiser"},
+    {"patchbasis", "basis", .title = "Patch basis"},
     {"scenestats", "stats", .title = "Scene statistics", .is_light = TRUE},
     {"scenesynth", "synth", .title = "Scene synthesiser"},
     {"slowfeatures", "slow", .title = "Slow feature analyser"},

@@ -39,6 +39,31 @@ static void test_score(gconstpointer level)
     g_assert_cmpfloat_with_epsilon(got, sum, 1e-6 * sum);
 }
 
+static void test_cosh_and_roots(gconstpointer level)
+{
+    const EcContrastKernels *kernels = ec_contrast_kernels_at(GPOINTER_TO_INT(level));
+    g_auto(EffcodeMatrix) y = test_noise(1, N, 1, 2);
+    float score[N], slope[N], square[N], roots[N];
+    double sum = 0, sum_of_roots = 0;
+
+    for (gsize t = 0; t < N; t += 4)
+        y.data[t] *= 100;
+    const double got = kernels->score_cosh(y.data, (EcScoreRows){score, slope, square}, N);
+    kernels->multiply(roots, y.data, y.data, N);
+    g_assert_cmpmem(roots, sizeof roots, square, sizeof square);
+    const double got_roots = kernels->invert_roots(roots, N);
+    for (gsize t = 0; t < N; t++) {
+        const double value = y.data[t], root = sqrt(EC_POOL_FLOOR + value * value);
+        sum += log(cosh(value));
+        sum_of_roots += root - sqrtf(EC_POOL_FLOOR);
+        g_assert_cmpfloat_with_epsilon(score[t], tanh(value), 1e-6);
+        g_assert_cmpfloat_with_epsilon(slope[t], pow(cosh(value), -2), 1e-6);
+        g_assert_cmpfloat_with_epsilon(roots[t] * root, 1, 1e-6);
+    }
+    g_assert_cmpfloat_with_epsilon(got, sum, 1e-6 * sum);
+    g_assert_cmpfloat_with_epsilon(got_roots, sum_of_roots, 1e-6 * sum_of_roots);
+}
+
 static EcPairRows pair_rows(EffcodeMatrix rows)
 {
     return (EcPairRows){effcode_matrix_row(rows, 0), effcode_matrix_row(rows, 1),
@@ -101,6 +126,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     test_add_at_each_level("/contrast/score", test_score);
+    test_add_at_each_level("/contrast/cosh-and-roots", test_cosh_and_roots);
     test_add_at_each_level("/contrast/sums", test_sums);
     test_add_at_each_level("/contrast/mixes", test_mixes);
     return g_test_run();

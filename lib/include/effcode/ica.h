@@ -12,11 +12,26 @@
 
 G_BEGIN_DECLS
 
+/* The density of a heavy-tailed source y. */
+typedef enum {
+    EFFCODE_ICA_STUDENT,
+    EFFCODE_ICA_COSH, /* 1 / cosh y, as in Infomax and Picard */
+    /* Hyvarinen, Hoyer and Inki's: the sources lie on a grid that wraps round, and each block of
+     * 3 by 3 shares a variance. None counts as flat. */
+    EFFCODE_ICA_TOPOGRAPHIC,
+} EffcodeIcaDensity;
+
 typedef struct {
+    EffcodeIcaDensity density;
+    guint grid_columns; /* of a topographic density; the last row may be short */
     /* Of the Student's t that models a heavy-tailed source; above 0. The default suits image
      * patches and signals in general, and 1 suits the very sparse, such as spectra of sound. */
     double degrees_of_freedom;
     guint max_rounds; /* passes over the samples */
+    /* How many of those go in small batches, each of which takes a step. For dozens of sources that
+     * nears the answer far sooner. It needs samples in random order, and another density than
+     * Student's. By default none. */
+    guint quick_rounds;
     /* It ends when the next step is this share of the error that so many samples leave anyway. */
     double tolerance;
     /* The start is near the answer, as the last result is on data that have changed little. If not,

@@ -1,0 +1,6 @@
+/* The class of the kind "basis", which serves frames and samples alike. */
+#pragma once
+
+#include "video/layer.h"
+
+extern const EcLayerClass ec_basis_class;
