@@ -21,6 +21,9 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 #define RUN_AHEAD 16384
 #define MOST_AHEAD ((gsize)32 << 20)
 
+/* Memory serves several runs at once faster than one, which stalls at each page. */
+#define RUNS_CHECKED_TOGETHER 7
+
 /* So many runs fill a cache line of each entry. */
 #define RUNS_TOGETHER 16
 
@@ -306,7 +309,13 @@ static gsize find_fault(gconstpointer values, gsize count, gsize value_size)
     }
     /* A loop with no exit is one that the compiler turns into vector code. */
     guint any = 0;
-    for (gsize j = 0; j < count; j++)
+    const gsize run = count / RUNS_CHECKED_TOGETHER;
+    for (gsize j = 0; j < run; j++) {
+#pragma GCC unroll 8
+        for (gsize r = 0; r < RUNS_CHECKED_TOGETHER; r++)
+            any |= !isfinite(floats[r * run + j]);
+    }
+    for (gsize j = run * RUNS_CHECKED_TOGETHER; j < count; j++)
         any |= !isfinite(floats[j]);
     while (any && isfinite(floats[i]))
         i++;

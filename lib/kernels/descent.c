@@ -6,7 +6,7 @@
 #define GROUP (EC_SLOPE_GRAIN * SHORT_LANES)
 
 /* Codes that are taken to be as far off as the steepest. */
-#define STEEP_CODES 3
+#define STEEP_CODES 6
 
 #define LONGEST_STEP ((float)G_MAXINT16)
 
@@ -115,9 +115,9 @@ VEC_INLINE void take_step(const Steps *steps, gsize p, EcDescent *problem)
     problem->bonuses[i] = (gint16)(steps->bonuses[p] + problem->steepest % (guint)EC_SLOPE_GRAIN);
 }
 
-/* The energy above the least goes as the tolerance, or faster. So what was gained by halving the
- * tolerance is at least what is left, however alike the atoms are. After few steps the steepest
- * slope tells more. Returns whether to go on. */
+/* The energy above the least goes as a power of the tolerance. So what was gained by halving the
+ * tolerance tells how much is left, however alike the atoms are. After few steps the steepest slope
+ * tells more. Returns whether to go on. */
 static gboolean tighten(EcDescent *self)
 {
     const float excess = (float)MAX(self->steepest - self->penalty, 0);

@@ -5,7 +5,7 @@
 #include "core/memory.h"
 #include "kernels/fixed.h"
 
-#define HEADROOM 2.0F
+#define HEADROOM 1.5F
 #define CACHED_CODES 7000U /* whose slopes and bonuses leave room in the first-level cache */
 
 #define LCA_RATE 0.25F
@@ -43,7 +43,7 @@ EcTally ec_add_tallies(const EcTally *tallies, gsize n)
 float ec_choose_unit(float peak, float lambda)
 {
     /* Lambda is a whole number of grains, unless it is less than one. */
-    const float unit = HEADROOM * (peak + lambda) / G_MAXINT16;
+    const float unit = (HEADROOM * peak + 2 * lambda) / G_MAXINT16;
     const float n_grains = floorf(lambda / unit / EC_SLOPE_GRAIN);
     return n_grains >= 1 ? lambda / (n_grains * EC_SLOPE_GRAIN) : unit;
 }
@@ -114,7 +114,7 @@ static gboolean load(Slot *slot, const EcGram *gram, const EcEffort *effort,
         .penalty = (gint16)penalty,
         .enough = (gint16)CLAMP(enough, penalty + EC_SLOPE_GRAIN, G_MAXINT16),
         .steps_left = (gint)effort->most_steps,
-        .telling_share = is_lasso ? effort->gap : 0,
+        .telling_share = is_lasso ? effort->telling_share : 0,
         .energy = problem.energy * scale * scale,
         .row = gram->table,
     };

@@ -24,12 +24,10 @@ EcTally ec_add_tallies(const EcTally *tallies, gsize n);
 typedef struct {
     EffcodeSolver solver;
     float lambda;
-    float tolerance;  /* as a share of lambda */
-    float relaxation; /* of the fast solver's steps, from 1 to below 2 */
-    /* If above 0, the fast solver goes on past `tolerance` until the energy seems to be within this
-     * share of the least. */
-    float gap;
-    guint most_steps; /* for each problem */
+    float tolerance;     /* as a share of lambda */
+    float relaxation;    /* of the fast solver's steps, from 1 to below 2 */
+    float telling_share; /* of the fast solver, as in EcDescent */
+    guint most_steps;    /* for each problem */
 } EcEffort;
 
 typedef struct {
@@ -37,7 +35,7 @@ typedef struct {
     float lambda;    /* its own, at least that of the effort */
     float tolerance; /* the same, at most that of the effort */
     float unit;      /* from ec_choose_unit() */
-    float energy;    /* at the start, if the effort has a gap */
+    float energy;    /* at the start, if the effort has a telling share */
     const EcCode *codes;
     gsize n_codes;
     float peak;            /* afterwards: about the largest slope, or more */

@@ -10,14 +10,19 @@
 #include "core/memory.h"
 #include "kernels/signal.h"
 
-#define SHARE_AT_A_TIME (2 * EC_SPAN) /* vectors in a thread's piece of work */
+/* Vectors in a thread's piece of work. The few that need more rounds go through them together. */
+#define LEAST_SHARE (2 * EC_SPAN)
+#define MOST_SHARE (16 * EC_SPAN)
+#define WANTED_SHARES 8
 
-#define GAP 0.001F
-#define FIRST_TOLERANCE 0.16F /* from which the fast solver finds its way to that gap */
-#define TOLERANCE 0.04F       /* which usually comes within it */
+#define TELLING_SHARE 0.0025F /* which leaves about 0.05% */
+#define FIRST_TOLERANCE 0.16F /* from which the fast solver finds its way */
+#define TOLERANCE 0.04F       /* where it usually ends */
 /* The error of the correlations, in tolerances, with as many atoms as dimensions. */
-#define LASSO_ERROR 0.8F
-#define RELAXATION 1.6F
+#define LASSO_ERROR 0.9F
+#define STRICT_ERROR 0.3F /* where the tolerance is to hold for every code */
+#define RELAXATION 1.45F
+#define CROWDED_RELAXATION 1.62F /* with more atoms than dimensions */
 #define GRAINS_IN_TOLERANCE 1.5F /* the least, in a round */
 #define LEAST_FALL 8.0F          /* of lambda from round to round, whatever the tolerance */
 #define MOST_ROOM 4.0F
@@ -38,14 +43,18 @@ typedef struct {
     EcCode *active;         /* [width] */
     EcTerm *terms;          /* [width] */
 
-    /* The span in hand, and those of its rows that are in this round. */
+    /* The share in hand. */
     EffcodeMatrix vectors;
     EffcodeMatrix codes;
-    gsize rows[EC_SPAN];
+    gsize pending[MOST_SHARE];        /* its rows that are in this round */
+    gboolean has_reached[MOST_SHARE]; /* for each row: a round has had the true lambda */
+
+    /* The span in hand. */
+    const gsize *rows; /* among the pending */
     gsize order[EC_SPAN];
     float lengths[EC_SPAN]; /* of their residuals */
     gboolean is_final[EC_SPAN];
-    gboolean has_reached[EC_SPAN]; /* for each row of the span: a round has had the true lambda */
+
     gboolean is_first_round;
 } Scratch;
 
@@ -57,6 +66,7 @@ typedef struct {
     EcEffort effort;
     Scratch *scratch; /* of each worker, made when it is needed */
     EcTally *tallies; /* of each share */
+    gsize share;
 } Job;
 
 /* Life */
@@ -119,7 +129,7 @@ static Scratch make_scratch(const EffcodeLasso *lasso, EcEffort effort)
     return (Scratch){
         .lasso = lasso,
         .effort = effort,
-        .tolerance = effort.gap > 0 ? TOLERANCE : effort.tolerance,
+        .tolerance = effort.telling_share > 0 ? TOLERANCE : effort.tolerance,
         .inference = ec_inference_new(codebook->width),
         .pixels = (gint16 *)ec_floats_new(EC_SPAN * codebook->depth / 2),
         .slopes = (gint16 *)ec_floats_new(EC_SPAN * codebook->width / 2),
@@ -143,7 +153,7 @@ static void clear_scratch(Scratch *self)
     g_free(self->terms);
 }
 
-/* A span */
+/* A round */
 
 /* Lists a row's codes in `active`, for the atoms as the lasso keeps them. */
 static gsize list_codes(const Scratch *self, gsize row)
@@ -173,7 +183,8 @@ static double correlate(Scratch *self, gsize n_rows)
     const EcCodebook *codebook = self->lasso->codebook;
     /* Errors matter more the more the atoms crowd each other. */
     const float leeway = cbrtf((float)codebook->size.n_pixels / (float)codebook->size.n_atoms);
-    const float error = LASSO_ERROR * leeway * self->tolerance * self->effort.lambda;
+    const float share = self->effort.telling_share > 0 ? LASSO_ERROR * leeway : STRICT_ERROR;
+    const float error = share * self->tolerance * self->effort.lambda;
     ec_span_empty(&self->span);
     double energy = 0;
     for (gsize i = 0; i < n_rows; i++) {
@@ -227,9 +238,9 @@ static EcProblem plan_round(Scratch *self, gsize item, float peak)
     const float most_room = self->is_first_round ? 1 : is_polishing ? MOST_ROOM / 2 : MOST_ROOM;
     return (EcProblem){
         .lambda = lambda,
-        .tolerance = self->is_first_round || !*has_reached ? effort->tolerance
-                     : is_polishing && effort->gap > 0     ? self->tolerance / 4
-                                                           : self->tolerance,
+        .tolerance = self->is_first_round || !*has_reached       ? effort->tolerance
+                     : is_polishing && effort->telling_share > 0 ? self->tolerance / 4
+                                                                 : self->tolerance,
         .unit = ec_choose_unit(CLAMP(lambda / resolved, 1, most_room) * peak, lambda),
     };
 }
@@ -243,7 +254,8 @@ static gboolean pose(gpointer job, gsize turn, EcProblem *problem)
     const float peak = ec_fixed_kernels()->find_peak(sums, width);
     if (self->is_first_round && peak <= self->effort.lambda &&
         self->effort.solver != EFFCODE_SOLVER_CAUCHY) {
-        memset(effcode_matrix_row(self->codes, item), 0, self->codes.columns * sizeof(float));
+        memset(effcode_matrix_row(self->codes, self->rows[item]), 0,
+               self->codes.columns * sizeof(float));
         self->is_final[item] = TRUE;
         return FALSE;
     }
@@ -271,31 +283,27 @@ static void accept(gpointer job, gsize turn, const EcProblem *solved)
     self->is_final[item] &= !solved->is_cut_short;
 }
 
-/* Returns the energy of the vectors. */
-static double solve_span(Scratch *self)
+/* Returns the number of rows that are still pending. */
+static gsize run_round(Scratch *self, gsize n_pending, double *energy)
 {
-    double energy = 0;
-    gsize n_rows = self->vectors.rows;
-    for (gsize i = 0; i < n_rows; i++)
-        self->rows[i] = i;
-    for (guint round = 0; round < MOST_ROUNDS && n_rows > 0; round++) {
-        self->is_first_round = round == 0;
+    gsize n_left = 0;
+    for (gsize first = 0; first < n_pending; first += EC_SPAN) {
+        const gsize n_rows = MIN(EC_SPAN, n_pending - first);
+        self->rows = self->pending + first;
         const double left = correlate(self, n_rows);
-        energy = round == 0 ? left : energy;
+        *energy += self->is_first_round ? left : 0;
         choose_order(self, n_rows);
         ec_inference_run(self->inference, &self->lasso->codebook->gram, &self->effort,
                          &(EcProblems){pose, accept, self, n_rows});
-        gsize n_left = 0;
         for (gsize i = 0; i < n_rows; i++) {
             if (!self->is_final[i])
-                self->rows[n_left++] = self->rows[i];
+                self->pending[n_left++] = self->rows[i];
         }
-        n_rows = n_left;
     }
-    return energy;
+    return n_left;
 }
 
-static void tally_span(const Scratch *self, EffcodeMatrix residuals, EcTally *tally)
+static void tally_share(const Scratch *self, EffcodeMatrix residuals, EcTally *tally)
 {
     for (gsize row = 0; row < self->vectors.rows; row++) {
         const gsize n_active = list_codes(self, row);
@@ -316,39 +324,43 @@ static void solve_share(gpointer data, gsize first, gsize count, guint worker)
 {
     const Job *job = data;
     Scratch *scratch = &job->scratch[worker];
-    EcTally *tally = &job->tallies[first / SHARE_AT_A_TIME];
+    EcTally *tally = &job->tallies[first / job->share];
     if (scratch->lasso == NULL)
         *scratch = make_scratch(job->lasso, job->effort);
-    for (gsize row = first; row < first + count; row += EC_SPAN) {
-        const gsize n = MIN(EC_SPAN, first + count - row);
-        scratch->vectors = effcode_matrix_rows(job->vectors, row, n);
-        scratch->codes = effcode_matrix_rows(job->codes, row, n);
-        tally->signal += solve_span(scratch);
-        if (job->residuals.data != NULL)
-            tally_span(scratch, effcode_matrix_rows(job->residuals, row, n), tally);
+    scratch->vectors = effcode_matrix_rows(job->vectors, first, count);
+    scratch->codes = effcode_matrix_rows(job->codes, first, count);
+    for (gsize i = 0; i < count; i++)
+        scratch->pending[i] = i;
+    for (gsize round = 0, n_pending = count; round < MOST_ROUNDS && n_pending > 0; round++) {
+        scratch->is_first_round = round == 0;
+        n_pending = run_round(scratch, n_pending, &tally->signal);
     }
+    if (job->residuals.data != NULL)
+        tally_share(scratch, effcode_matrix_rows(job->residuals, first, count), tally);
 }
 
 EcTally ec_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *params,
                        EffcodeMatrix vectors, EffcodeMatrix codes, EffcodeMatrix residuals,
                        EcWorkers *workers)
 {
-    const gsize n_shares = vectors.rows / SHARE_AT_A_TIME + 1;
+    const gsize share =
+        CLAMP(ec_round_up(vectors.rows / WANTED_SHARES, EC_SPAN), LEAST_SHARE, MOST_SHARE);
+    const gsize n_shares = vectors.rows / share + 1;
     const gboolean finds_gap = params->tolerance <= 0 && params->solver == EFFCODE_SOLVER_FAST;
     const float tolerance = params->tolerance > 0 ? (float)params->tolerance : TOLERANCE;
     const EcEffort effort = {
         .solver = params->solver,
         .lambda = (float)(params->lambda / self->scale),
         .tolerance = finds_gap ? FIRST_TOLERANCE : tolerance,
-        .relaxation = RELAXATION,
-        .gap = finds_gap ? GAP : 0,
+        .relaxation = codes.columns > vectors.columns ? CROWDED_RELAXATION : RELAXATION,
+        .telling_share = finds_gap ? TELLING_SHARE : 0,
         .most_steps = STEPS_IN_A_ROUND,
     };
     g_autofree Scratch *scratch = g_new0(Scratch, ec_workers_count(workers));
     g_autofree EcTally *tallies = g_new0(EcTally, n_shares);
     ec_workers_run_spans(workers, solve_share,
-                         &(Job){vectors, codes, residuals, self, effort, scratch, tallies},
-                         vectors.rows, SHARE_AT_A_TIME);
+                         &(Job){vectors, codes, residuals, self, effort, scratch, tallies, share},
+                         vectors.rows, share);
     for (guint w = 0; w < ec_workers_count(workers); w++)
         clear_scratch(&scratch[w]);
     return ec_add_tallies(tallies, n_shares);
