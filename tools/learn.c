@@ -36,6 +36,7 @@ static char *write_summary(const EffcodeLayerKind *shown)
 {
     GString *text = g_string_new(
         "Learns a model of this KIND from video, images, folders, sound or .npy arrays.\n");
+    g_string_append(text, shown == NULL ? "\nKinds:" : "");
     for (const EffcodeLayerKind *const *kind = effcode_layer_kinds(); *kind != NULL; kind++) {
         if (shown == NULL || *kind == shown)
             g_string_append_printf(text, "\n  %-10s %s", (*kind)->name, (*kind)->summary);

@@ -8,3 +8,8 @@ lib_sources += custom_target(
   command: [find_program('embed'), 'ec_builtin_model', '@INPUT@'],
   capture: true,
 )
+install_data(
+  'builtin.safetensors',
+  rename: 'sparse.safetensors',
+  install_dir: get_option('datadir') / 'effcode',
+)

@@ -29,7 +29,9 @@ PARTS = {
     "slow-causes": "video_slow.wedge",
     "slow-cells": "video_slow.cells",
     "slow-peer": "video_slow.peer",
-    "view": "video_view.run",
+    "sizes": "video_survey.run_sizes",
+    "lengths": "video_survey.run_lengths",
+    "whitening": "video_survey.run_whitening",
     "stats": "video_stats.run",
     "view": "video_view.run",
 }

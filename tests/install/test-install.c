@@ -56,6 +56,13 @@ static void test_examples_in_python(void)
         "exit !good }'");
 }
 
+static void test_command_and_built_in_model(void)
+{
+    install();
+    RUN(". ./env; effcode show $SHARE/effcode/sparse.safetensors -o atoms.png && "
+        "effcode stats atoms.png --json | jq -e '.entropy_bits > 0'");
+}
+
 static void assert_completes(const char *words, const char *wanted)
 {
     RUN(". ./env; . $SHARE/bash-completion/completions/effcode; COMP_WORDS=(effcode %s); "
@@ -68,6 +75,8 @@ static void test_help(void)
 {
     install();
     RUN(". ./env; grep -F -e '\\-\\-sources=N' $SHARE/man/man1/effcode.1");
+    assert_completes("learn spa", "sparse");
+    assert_completes("learn sparse --at", "--atoms");
     assert_completes("sep", "separate");
     assert_completes("separate --sou", "--sources");
     assert_completes("separate --method = a", "auto amuse");
@@ -81,6 +90,7 @@ int main(int argc, char **argv)
     g_test_add_func("/install/each-header-stands-alone", test_each_header_stands_alone);
     g_test_add_func("/install/examples-in-c", test_examples_in_c);
     g_test_add_func("/install/examples-in-python", test_examples_in_python);
+    g_test_add_func("/install/command-and-built-in-model", test_command_and_built_in_model);
     g_test_add_func("/install/help", test_help);
     return g_test_run();
 }
