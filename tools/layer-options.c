@@ -83,11 +83,14 @@ static GOptionGroup *new_group(LayerOptions *self, guint sets, const EffcodeLaye
 {
     GOptionGroup *group =
         g_option_group_new("settings", "Settings:", "Show the settings", self->texts, NULL);
+    /* Kinds share names, and GOption would take one word for each option of a name. */
+    g_autoptr(GHashTable) hidden = g_hash_table_new(g_str_hash, g_str_equal);
     for (const EffcodeLayerKind *const *kind = effcode_layer_kinds(); *kind != NULL; kind++) {
         for (const EffcodeSetting *setting = (*kind)->settings; setting->name != NULL; setting++) {
             if (*kind == shown)
                 show_setting(group, shown, setting);
-            else
+            else if ((shown == NULL || layer_kind_find_setting(shown, setting->name) == NULL) &&
+                     g_hash_table_add(hidden, (gpointer)setting->name))
                 add_option(group, setting->name, NULL, NULL);
         }
     }
