@@ -13,18 +13,24 @@ static const char *const names[] = {"excitatory", "inhibitory"};
 
 /* Of a hierarchy */
 
+static void add_sight(float *sum, const EffcodeFeature *sight, float weight)
+{
+    ec_signal_kernels()->mix(sum, (EcMixTerm[]){{sum, 1}, {sight->data, weight}}, 2, N_PIXELS);
+    sum[N_PIXELS] += weight;
+}
+
 void ec_preferences_add(EcPreferences *self, const EffcodeFeature *outputs,
                         const EffcodeFeature *sight)
 {
     const gsize n_units = outputs->layout.channels;
     if (self->sums.data == NULL)
-        self->sums = effcode_matrix_new(2 * n_units, N_PIXELS + 1);
+        self->sums = effcode_matrix_new(2 * n_units + 1, N_PIXELS + 1);
+    add_sight(effcode_matrix_row(self->sums, 2 * n_units), sight, 1);
     for (gsize unit = 0; unit < n_units; unit++) {
         const float output = outputs->data[unit];
-        const float weight = powf(output, 4); /* so that the extremes are not blurred by the rest */
-        float *sum = effcode_matrix_row(self->sums, output > 0 ? unit : n_units + unit);
-        ec_signal_kernels()->mix(sum, (EcMixTerm[]){{sum, 1}, {sight->data, weight}}, 2, N_PIXELS);
-        sum[N_PIXELS] += weight;
+        /* The fourth power, so that the extremes are not blurred by the rest. */
+        add_sight(effcode_matrix_row(self->sums, output > 0 ? unit : n_units + unit), sight,
+                  powf(output, 4));
     }
 }
 
@@ -32,13 +38,14 @@ void ec_preferences_store(const EcPreferences *self, EffcodeModel *model)
 {
     const gsize n_units = self->sums.rows / 2;
     for (gsize side = 0; side < 2 && n_units > 0; side++) {
+        const float *all = effcode_matrix_row(self->sums, 2 * n_units);
         float *means = ec_model_add_tensor(model, names[side],
                                            EFFCODE_SHAPE(n_units, EC_SIGHT_SIDE, EC_SIGHT_SIDE))
                            ->data;
         for (gsize unit = 0; unit < n_units; unit++) {
             const float *sum = effcode_matrix_row(self->sums, side * n_units + unit);
             for (gsize i = 0; i < N_PIXELS; i++) {
-                const float mean = sum[i] / sum[N_PIXELS];
+                const float mean = sum[i] / sum[N_PIXELS] - all[i] / all[N_PIXELS];
                 means[unit * N_PIXELS + i] = isfinite(mean) ? mean : 0;
             }
         }

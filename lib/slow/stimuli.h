@@ -7,9 +7,10 @@
 #define EC_SIGHT_SIDE 48
 
 /* For a hierarchy, whose units are polynomials of too high a degree to maximise: the mean of the
- * pictures, weighted by how far each drove a unit up, or down. All zero is empty. */
+ * pictures, weighted by how far each drove a unit up, or down, less their plain mean. All zero is
+ * empty. */
 typedef struct {
-    EffcodeMatrix sums; /* [2, components][pixels, then the weight] */
+    EffcodeMatrix sums; /* [up for each unit, down for each, plain][pixels, then the weight] */
 } EcPreferences;
 
 void ec_preferences_add(EcPreferences *self, const EffcodeFeature *outputs,

@@ -72,6 +72,12 @@ static gboolean check_params(const EffcodeCovarianceParams *params, gsize n_dime
     return TRUE;
 }
 
+/* A cache line longer than it need be: rows a power of two apart would evict one another. */
+static EffcodeMatrix new_signal(gsize n_dimensions, gsize n_samples)
+{
+    return effcode_matrix_columns(effcode_matrix_new(n_dimensions, n_samples + 16), 0, n_samples);
+}
+
 EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params, gsize n_dimensions,
                                           GError **error)
 {
@@ -90,9 +96,9 @@ EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params,
                                  .means = effcode_matrix64_new(2, n_dimensions),
                                  .scatter = effcode_matrix64_new(n_dimensions, n_dimensions)};
     /* With room for the longest lag twice, each sample is moved at most once. */
-    self->history = effcode_matrix_new(n_dimensions, 2 * self->max_lag + self->block);
+    self->history = new_signal(n_dimensions, 2 * self->max_lag + self->block);
     for (gsize side = 0; side < (self->max_lag > 0 ? 2 : 1); side++)
-        self->centred[side] = effcode_matrix_new(n_dimensions, self->block);
+        self->centred[side] = new_signal(n_dimensions, self->block);
     self->block_means = effcode_matrix64_new(2, n_dimensions);
     return self;
 }

@@ -1,14 +1,12 @@
 """Slow features: known causes, complex cells, and MDP side by side."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from product import ONE_BLAS_THREAD, measure
 from report import print_table
-from video_bench import VideoBench, write_clip
+from video_bench import VideoBench, read_clip, write_clip
 
 Floats = NDArray[np.floating]
 N_SAMPLES = 100_000
@@ -108,11 +106,12 @@ def cells(bench: VideoBench) -> None:
     """Learn patches online from each clip, and show the units drifting gratings."""
     rows = []
     for clip in bench.clips:
-        film, model = bench.scratch / "clip.y4m", bench.scratch / f"{len(rows)}.model"
-        decode = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", f"file:{clip}"]
-        subprocess.run([*decode, "-pix_fmt", "yuv420p", film], check=True, stdout=sys.stderr)
-        learner = f"! y4mdec ! slowfeatures scope=patch save-model={model} ! fakesink"
-        bench.launch("filesrc", film, learner)
+        film, model = bench.scratch / "clip.grey", bench.scratch / f"{len(rows)}.model"
+        frames = read_clip(clip)
+        frames.tofile(film)
+        size = f"width={frames.shape[2]} height={frames.shape[1]} framerate=30/1"
+        learner = f"! slowfeatures scope=patch save-model={model} ! fakesink"
+        bench.launch("filesrc", film, f"! rawvideoparse format=gray8 {size}", learner)
         first, second = measure_modulation(bench, model)
         share = float(100 * (first < 1).mean())
         rows.append([clip.stem, share, float(np.median(first)), float(np.median(second))])
