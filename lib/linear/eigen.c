@@ -55,7 +55,7 @@ EffcodeEigen effcode_eigen_solve_first(EffcodeMatrix64 a, EffcodeMatrix64 b, gsi
     g_return_val_if_fail(a.rows == a.columns && b.rows == a.rows && b.columns == a.rows,
                          (EffcodeEigen){0});
 
-    g_autofree double *scales = g_new(double, b.rows);
+    g_autofree double *scales = g_new0(double, b.rows);
     for (gsize i = 0; i < b.rows; i++)
         scales[i] = EC_AT(b, i, i) > 0 ? 1 / sqrt(EC_AT(b, i, i)) : 0;
     const EffcodeEigen eigen = solve_scaled(a, b, scales, MIN(n_wanted, a.rows));
