@@ -1,8 +1,10 @@
 #include "sparse/film-learner.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "kernels/signal.h"
+#include "sparse/atoms.h"
 #include "sparse/coder.h"
 #include "sparse/learner.h"
 #include "stats/products.h"
@@ -11,6 +13,7 @@
 #define FILM_TOLERANCE 0.3F /* the gradient needs no better codes */
 #define FILM_RELAXATION 1.4F
 #define FILM_STEPS 200
+#define ONSET_STEPS 32 /* in which an atom recovers from a move */
 #define FILM_LIKENESS 0.8
 
 #define MOST_GAIN 1.5      /* for faint films, which then teach more */
@@ -122,6 +125,22 @@ static void code_films(EcFilmLearner *self)
     ec_coder_reset(self->coder);
 }
 
+/* The model leaves an atom's place in time free, but a live coder sees only its first frames. */
+static void bring_forward(const EcFilmLearner *self, EffcodeMatrix atom)
+{
+    const gsize n_pixels = self->codebook->size.n_pixels;
+    const double first = ec_signal_kernels()->measure(atom.data, n_pixels).mean_square;
+    double strongest = 0;
+    for (gsize i = 0; i < atom.columns; i += n_pixels)
+        strongest =
+            fmax(strongest, ec_signal_kernels()->measure(atom.data + i, n_pixels).mean_square);
+    if (first >= self->lesson->onset * strongest)
+        return;
+    memmove(atom.data, atom.data + n_pixels, (atom.columns - n_pixels) * sizeof(float));
+    memset(atom.data + atom.columns - n_pixels, 0, n_pixels * sizeof(float));
+    ec_normalise_atoms(atom);
+}
+
 void ec_film_learner_step(EcFilmLearner *self, const EcLesson *lesson)
 {
     self->lesson = lesson;
@@ -133,4 +152,10 @@ void ec_film_learner_step(EcFilmLearner *self, const EcLesson *lesson)
                     self->workers);
     if (ec_is_time_to_reseed(lesson->step, lesson->n_steps))
         ec_learner_reseed(self->learner, &self->batch, self->codebook, FILM_LIKENESS);
+    if (lesson->step % ONSET_STEPS != 0 ||
+        (lesson->n_steps > 0 && lesson->step + 2 * ONSET_STEPS > lesson->n_steps))
+        return;
+    const EffcodeMatrix atoms = ec_learner_get_atoms(self->learner);
+    for (gsize k = 0; k < atoms.rows; k++)
+        bring_forward(self, effcode_matrix_rows(atoms, k, 1));
 }

@@ -24,6 +24,7 @@ typedef struct {
     const EcClips *clips; /* not empty */
     double lambda;
     double drift;
+    double onset;
     gsize step;    /* its number */
     gsize n_steps; /* in all, or 0 for an endless run */
 } EcLesson;

@@ -131,6 +131,8 @@ static void learn(Sparse *self, const EffcodeFeature *input)
     ec_clips_record(self->clips, input, layer->signal.duration, is_whitened_in_time(input));
     if (self->is_worth_it && !layer->params->batch && !ec_layer_is_updating(layer)) {
         self->lesson.lambda = ec_get_sparse_params(layer)->lambda;
+        /* Moving an atom upsets its open codes, so a trained one stays where it is. */
+        self->lesson.onset = is_young(self) ? ec_get_sparse_params(layer)->onset : 0;
         self->n_steps = is_young(self) ? HURRIED_STEPS : CALM_STEPS;
         ec_layer_begin_update(layer, UPDATE_SECONDS);
     }
@@ -168,7 +170,8 @@ static gboolean conclude(EffcodeLayer *layer, GError **error)
         return FALSE;
     }
     self->n_steps = params->steps > 0 ? params->steps : FILM_BATCH_STEPS;
-    self->lesson = (EcLesson){self->clips, params->lambda, params->drift, 0, self->n_steps};
+    self->lesson =
+        (EcLesson){self->clips, params->lambda, params->drift, params->onset, 0, self->n_steps};
     update(layer);
     adopt(layer);
     return TRUE;

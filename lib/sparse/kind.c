@@ -50,6 +50,10 @@ static const EffcodeSetting settings[] = {
      .choices = inits},
     {SETTING(drift, NUMBER, "drift", "Pixels a frame of the eye movements that learning adds"),
      .least = 0, .most = 4},
+    {SETTING(onset, NUMBER, "onset",
+             "The power that learning keeps in the first frame of an atom, as a share of its "
+             "strongest"),
+     .least = 0, .most = 1},
     {SETTING(steps, COUNT, "steps", "Steps of learning from files; 0 chooses"), .least = 0,
      .most = 1000000},
     {0},
@@ -62,6 +66,7 @@ static const EffcodeSparseCoderParams defaults = {
     .patch_frames = 7,
     .lambda = 2,
     .drift = 0.7,
+    .onset = 0.25,
 };
 
 EffcodeSparseCoderParams effcode_sparse_coder_defaults(void)

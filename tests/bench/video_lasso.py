@@ -23,7 +23,7 @@ N_CODED = 100_000
 N_JUDGED = 2000
 MOST_GAP = 0.1  # per cent
 SPAMS_BATCHES = 300  # of 512 patches
-OUR_STEPS = (25, 50, 100, 200, 400, 800)
+OUR_STEPS = (50, 100, 150, 200, 300, 400, 800)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def read_atoms(model: Path) -> Floats:
     start = 8 + int.from_bytes(data[:8], "little")
     entry = json.loads(data[8:start])["dictionary"]
     first, last = entry["data_offsets"]
-    return np.frombuffer(data[start + first : start + last], "<f4").reshape(entry["shape"][0], -1)
+    return np.frombuffer(data[start:][first:last], "<f4").reshape(entry["shape"][0], -1)
 
 
 def whiten_clips(bench: VideoBench) -> list[Floats]:

@@ -11,7 +11,7 @@ N_SCORED = 48  # frames; the scorer takes most of the time
 N_LEARNED = 900
 WEIGHT = 2
 STATIC = "webcam"
-LIVE_MS = 134
+LIVE_MS = 67
 SHAPES = {"oriented": 0.85, "drifting": 0.45, "rarest_orientation": 0.04}
 
 

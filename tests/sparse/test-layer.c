@@ -159,6 +159,19 @@ static void test_builtin(void)
     }
 }
 
+/* What a live stream sees. */
+static void test_builtin_with_little_delay(void)
+{
+    g_auto(EffcodeMatrix) film = make_film(20, 1);
+    EffcodeSparseCoderParams params = effcode_sparse_coder_defaults();
+    params.layer.learn = FALSE;
+    g_autoptr(GPtrArray) best = run(&params, film);
+    params.layer.live = TRUE;
+    g_autoptr(GPtrArray) live = run(&params, film);
+    g_assert_cmpfloat(measure_energy(live, params.lambda), <,
+                      1.1 * measure_energy(best, params.lambda));
+}
+
 static void test_learning(void)
 {
     g_auto(EffcodeMatrix) film = make_film(70, 1);
@@ -196,7 +209,7 @@ static void test_atoms_come_back(void)
     params.n_atoms = 2 * N_ATOMS;
     params.patch_size = 1;
     params.patch_frames = LENGTH + N_LAGS - 1;
-    params.drift = 0;
+    params.drift = params.onset = 0;
     params.steps = 60;
     g_autoptr(EffcodeLayer) layer = effcode_layer_new(&params.layer, NULL);
     for (gsize t = 0; t < 36; t++) {
@@ -340,6 +353,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sparse/near-the-optimum", test_near_the_optimum);
     g_test_add_func("/sparse/builtin", test_builtin);
+    g_test_add_func("/sparse/builtin-with-little-delay", test_builtin_with_little_delay);
     g_test_add_func("/sparse/learning", test_learning);
     g_test_add_func("/sparse/atoms-come-back", test_atoms_come_back);
     g_test_add_func("/sparse/eye", test_eye);

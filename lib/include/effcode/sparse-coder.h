@@ -36,7 +36,10 @@ typedef struct {
     double tolerance; /* as in EffcodeLassoParams; for video, 0 comes within 2% */
     EffcodeSparseInit init;
     double drift; /* pixels a frame of the eye movements that learning adds */
-    guint steps;  /* of learning, with `batch`; 0 is enough for a good dictionary */
+    /* Learning moves an atom earlier until its first frame has this share of the power of its
+     * strongest, so that a short delay is enough to find it. */
+    double onset;
+    guint steps; /* of learning, with `batch`; 0 is enough for a good dictionary */
 } EffcodeSparseCoderParams;
 
 EFFCODE_API EffcodeSparseCoderParams effcode_sparse_coder_defaults(void);
