@@ -1,4 +1,6 @@
 /* The picture of a sparse model. */
+#include "draw/panels/dictionary.h"
+
 #include <math.h>
 
 #include "draw/gabor-fit.h"
@@ -95,9 +97,17 @@ static void add_scatters(EcPage *page, cairo_t *cr, const Dictionary *self)
                                effcode_matrix_row(points, 2 * i),
                                effcode_matrix_row(points, 2 * i + 1),
                                n};
-        ec_draw_plot(cr, ec_page_add(page, titles[i], "of each atom", 1.0 / count, PLOT_HEIGHT),
+        ec_draw_plot(cr, ec_page_add(page, titles[i], "of each", 1.0 / count, PLOT_HEIGHT),
                      plots[i], &dots, 1);
     }
+}
+
+void ec_add_tuning(EcPage *page, cairo_t *cr, EffcodeMatrix filters, guint height, guint width)
+{
+    g_autofree EcGaborFit *fits = g_new(EcGaborFit, filters.rows);
+    for (gsize k = 0; k < filters.rows; k++)
+        fits[k] = ec_fit_gabor(effcode_matrix_row(filters, k), 1, height, width);
+    add_scatters(page, cr, &(Dictionary){filters, 1, height, width, fits});
 }
 
 static gboolean draw_dictionary(EcPage *page, cairo_t *cr, const EffcodeModel *model,

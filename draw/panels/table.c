@@ -12,6 +12,9 @@ const EcPanel *const ec_panels[] = {
     &ec_codes_panel,
     &ec_atoms_panel,
     &ec_histogram_panel,
+    &ec_responses_panel,
+    &ec_basis_panel,
+    &ec_filters_panel,
     &ec_slow_map_panel,
     &ec_traces_panel,
     &ec_trail_panel,
@@ -38,6 +41,7 @@ const EcNumber ec_numbers[] = {
     {"codes", "snr_db", "SNR", 1, 1, " dB"},
     {"statistics", "spectrum_exponent", "spectrum exponent", 1, 2, ""},
     {"whitened", "noise", "levels of noise", 1, 1, ""},
+    {"responses", "excess_kurtosis", "kurtosis of responses", 1, 1, ""},
     {0},
 };
 
@@ -46,6 +50,7 @@ const EcPortrait *const ec_portraits[] = {
     &ec_audio_whitener_portrait,
     &ec_whitener_portrait,
     &ec_dictionary_portrait,
+    &ec_basis_portrait,
     &ec_slow_portrait,
     &ec_cca_portrait,
     &ec_lda_portrait,

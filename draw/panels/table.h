@@ -33,3 +33,5 @@ extern const EcPanel ec_statistics_numbers_panel, ec_statistics_distribution_pan
 extern const EcPanel ec_traces_panel, ec_trail_panel, ec_slow_map_panel, ec_stimuli_panel;
 extern const EcPanel ec_canonical_panel, ec_mismatch_panel;
 extern const EcPortrait ec_slow_portrait, ec_cca_portrait, ec_lda_portrait;
+extern const EcPanel ec_responses_panel, ec_basis_panel, ec_filters_panel;
+extern const EcPortrait ec_basis_portrait;
