@@ -10,7 +10,7 @@ draw_sources += files('panels/canonical.c', 'panels/slow.c')
 draw_sources += files('panels/audio.c', 'panels/codes.c', 'panels/dictionary.c')
 draw_sources += files('panels/statistics.c')
 draw_sources += files('panels/general.c', 'panels/table.c', 'panels/whitening.c')
-draw_sources += files('panels/basis.c')
+draw_sources += files('comparison.c', 'panels/basis.c')
 
 draw_lib = static_library(
   'effcode-draw',

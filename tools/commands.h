@@ -12,3 +12,4 @@ gboolean apply_command(int argc, char **argv, GError **error);
 gboolean filter_command(int argc, char **argv, GError **error);
 gboolean stats_command(int argc, char **argv, GError **error);
 gboolean reproduce_command(int argc, char **argv, GError **error);
+gboolean compare_command(int argc, char **argv, GError **error);

@@ -26,6 +26,7 @@ static const Command commands[] = {
     {"whiten", filter_command, "Whiten a video or an image, with zero as mid-grey"},
     {"stats", stats_command, "Measure histograms, entropies and spectra"},
     {"synth", filter_command, "Make noise with the statistics of a video, an image or a model"},
+    {"compare", compare_command, "Set linear bases side by side on held-out patches"},
     {"reproduce", reproduce_command, "Repeat a classic experiment on your own pictures"},
     {"show", show_command, "Draw what a model has learned"},
 };

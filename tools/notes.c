@@ -27,6 +27,17 @@ static void append_value(GString *text, GVariant *value, gboolean as_json)
             append_number(text, numbers[i], as_json);
         }
         g_string_append(text, as_json ? "]" : "");
+    } else if (g_variant_is_of_type(value, G_VARIANT_TYPE_VARDICT)) {
+        GVariantIter each;
+        const char *key = NULL;
+        GVariant *member = NULL;
+        g_variant_iter_init(&each, value);
+        g_string_append_c(text, '{');
+        for (gsize i = 0; g_variant_iter_loop(&each, "{&sv}", &key, &member); i++) {
+            g_string_append_printf(text, "%s\"%s\": ", i > 0 ? ", " : "", key);
+            append_value(text, member, as_json);
+        }
+        g_string_append_c(text, '}');
     } else if (!as_json && g_variant_is_of_type(value, G_VARIANT_TYPE_STRING)) {
         g_string_append(text, g_variant_get_string(value, NULL));
     } else {
@@ -53,7 +64,12 @@ gboolean notes_print(GVariant *notes, gboolean as_json, GError **error)
         g_string_append(text, as_json ? "" : "\n");
     }
     g_string_append(text, as_json ? "\n}\n" : "");
-    if (fputs(text->str, stdout) != EOF && fflush(stdout) == 0)
+    return notes_print_text(text->str, error);
+}
+
+gboolean notes_print_text(const char *text, GError **error)
+{
+    if (fputs(text, stdout) != EOF && fflush(stdout) == 0)
         return TRUE;
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno),
                 "cannot write to standard output: %s", g_strerror(errno));

@@ -171,12 +171,15 @@ static void add_strengths(EcPage *page, cairo_t *cr, EffcodeMatrix functions,
     }
     if (!has_any)
         return;
-    const EcSeries dots = {
-        .colour = ec_series_colour(2), .mark = EC_MARK_DOTS, .y = strengths, .count = functions.rows};
+    const EcSeries dots = {.colour = ec_series_colour(2),
+                           .mark = EC_MARK_DOTS,
+                           .y = strengths,
+                           .count = functions.rows};
     const EcPlot plot = {
-        {0, (double)MAX(functions.rows - 1, 1), .whole = TRUE, .label = "component"}, {.log = TRUE}};
-    ec_draw_plot(cr, ec_page_add(page, "Variance", "that each component adds", 1, PLOT_HEIGHT), plot,
-                 &dots, 1);
+        {0, (double)MAX(functions.rows - 1, 1), .whole = TRUE, .label = "component"},
+        {.log = TRUE}};
+    ec_draw_plot(cr, ec_page_add(page, "Variance", "that each component adds", 1, PLOT_HEIGHT),
+                 plot, &dots, 1);
 }
 
 static gboolean draw_basis(EcPage *page, cairo_t *cr, const EffcodeModel *model, GError **error)

@@ -18,7 +18,10 @@
 #define QUICK_READING 8000
 #define MOST_QUICK_ROUNDS 100
 #define FULL_TOLERANCE 0.02
+/* More samples than these do not make a large search any stricter. */
+#define AMPLE_SAMPLES 32768
 #define FULL_ROUNDS 300
+#define PURSUIT_ROUNDS 100
 /* Rounds in an update, where they cost little. */
 #define LIGHT_ROUNDS 12
 
@@ -78,19 +81,23 @@ static EffcodeMatrix64 choose_start(const EffcodeBasis *basis, EffcodeMatrix64 p
     return start;
 }
 
+/* A topography goes on creeping for hundreds of whole passes, so quick rounds do most of it. */
 static EffcodeIcaParams choose_ica(const EcBasisTask *task, EffcodeMatrix white)
 {
     const gboolean is_large = white.rows > QUICK_SOURCES && white.columns >= QUICK_SAMPLES;
     EffcodeIcaParams params = effcode_ica_defaults();
-    params.density =
-        task->params.method == EFFCODE_BASIS_TICA ? EFFCODE_ICA_TOPOGRAPHIC : EFFCODE_ICA_COSH;
+    const gboolean is_topographic = task->params.method == EFFCODE_BASIS_TICA;
+    params.density = is_topographic ? EFFCODE_ICA_TOPOGRAPHIC : EFFCODE_ICA_COSH;
     params.grid_columns = ec_count_grid_columns(task->params.n_components);
     params.warm = task->effort == EC_EFFORT_TRACK;
     if (task->effort == EC_EFFORT_FULL) {
-        const double rounds = QUICK_READING * (double)white.rows / (double)white.columns;
+        const double reading = is_topographic ? 2 * QUICK_READING : QUICK_READING;
+        const double rounds = reading * (double)white.rows / (double)white.columns;
         params.quick_rounds = is_large ? (guint)fmin(ceil(rounds), MOST_QUICK_ROUNDS) : 0;
-        params.max_rounds = FULL_ROUNDS;
-        params.tolerance = FULL_TOLERANCE;
+        params.max_rounds =
+            is_large && is_topographic ? params.quick_rounds + LIGHT_ROUNDS : FULL_ROUNDS;
+        params.tolerance =
+            FULL_TOLERANCE * (is_large ? sqrt(fmax((double)white.columns / AMPLE_SAMPLES, 1)) : 1);
     } else {
         params.quick_rounds = is_large ? EC_ONLINE_ROUNDS : 0;
         params.max_rounds = white.rows > QUICK_SOURCES ? EC_ONLINE_ROUNDS : LIGHT_ROUNDS;
@@ -103,7 +110,7 @@ static void search(EffcodeMatrix64 turn, const EffcodeBasis *basis, const EcBasi
 {
     g_auto(EffcodeMatrix) white = whiten(basis, task, rand);
     if (task->params.method == EFFCODE_BASIS_PURSUIT) {
-        ec_pursue(white, turn, task->effort == EC_EFFORT_FULL ? FULL_ROUNDS : LIGHT_ROUNDS);
+        ec_pursue(white, turn, task->effort == EC_EFFORT_FULL ? PURSUIT_ROUNDS : LIGHT_ROUNDS);
         return;
     }
     const EffcodeIcaParams params = choose_ica(task, white);

@@ -1,1 +1,1 @@
-lib_tests += ['basis/basis']
+lib_tests += ['basis/basis', 'basis/comparison']

@@ -16,6 +16,8 @@ from video_bench import VideoBench
 
 # Each names a function that takes a VideoBench. A part's peers are needed only if it is run.
 PARTS = {
+    "basis": "video_basis.run_speed",
+    "basis-ica": "video_basis.run_ica",
     "command": "video_command.run",
     "denoise": "video_denoise.fitted",
     "denoise-camera": "video_denoise.camera",

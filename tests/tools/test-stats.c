@@ -1,4 +1,4 @@
-/* effcode stats, synth and reproduce, on files as people have them. */
+/* effcode stats, synth, compare and reproduce, on files as people have them. */
 #include <glib/gstdio.h>
 
 #include "arrays.h"
@@ -73,11 +73,37 @@ static void test_experiments(void)
                 ".edgeworth_misplaces_of_32 < 0.02 and .gaussian_misplaces_of_32_cauchy > 0.15");
 }
 
+static void test_bases(void)
+{
+    static const guint8 blank[1][64][80];
+    save_array("blank.npy", EFFCODE_NPY_UINT8, EFFCODE_SHAPE(1, 64, 80), blank);
+    assert_contains(effcode(1, "compare blank.npy --patch-size 2"), "blank");
+    g_assert_cmpint(g_mkdir("in", 0777), ==, 0);
+    assert_contains(effcode(1, "compare in"), "'in'");
+    save_flat_image("in/tiny.pgm", "P5 2 2 255\n", 9, 4);
+    assert_contains(effcode(1, "compare in"), "tiny.pgm' is too small");
+
+    ffmpeg("-f lavfi -i mandelbrot=s=31x31 -frames 1 film.png -s 64x64 -frames 1 large.png");
+    assert_json("compare film.png --patch-size 4 --report bases.png",
+                ".bases | length == 10 and .ica.reduction_bits > .pca.reduction_bits and "
+                ".pca.reduction_bits > 0.2");
+    effcode(0, "learn tica film.png --patch-size 3 --colour -o m");
+    effcode(0, "show m -o m.png");
+    effcode(0, "apply m large.png --step 16 -o responses.npy");
+    g_bytes_unref(load_array("responses.npy", EFFCODE_SHAPE(1, 5, 5, 27)));
+
+    assert_json("reproduce bases film.png", ".zca_neighbour < 0 and (.colour_first | min) > 0");
+    assert_json("reproduce redundancy film.png", ".grey_ica_bits > .grey_second_order_bits");
+    assert_json("reproduce sparseness large.png", ".random_kurtosis_normalised < .random_kurtosis");
+    assert_json("reproduce coring large.png", ".coring_psnr_db > .noisy_psnr_db + 2");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     sandbox_add_test("/stats/mixed-folder", test_mixed_folder);
     sandbox_add_test("/stats/features", test_features);
     sandbox_add_test("/stats/experiments", test_experiments);
+    sandbox_add_test("/stats/bases", test_bases);
     return g_test_run();
 }

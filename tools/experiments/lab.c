@@ -5,10 +5,12 @@
 #include <math.h>
 
 #include "console.h"
+#include "patch-reader.h"
 
 #define MOST_FRAMES 64
 #define MOST_WIDTH 768
 #define MOST_HEIGHT 512
+#define LEAST_PATCHES_ACROSS 8
 
 static GPtrArray *new_frames(void)
 {
@@ -53,6 +55,7 @@ gboolean lab_load(Lab *self, EffcodeTransfer transfer, guint least_side, GError 
     const char *const *files = source_get_files(self->source);
     EffcodeMoments moments = {0};
     guint warned = G_MAXUINT;
+    self->transfer = transfer;
     self->frames = new_frames();
     for (gsize index = 0; self->frames->len < MOST_FRAMES; index++) {
         g_autoptr(EffcodeFrame) frame = NULL;
@@ -128,6 +131,27 @@ EffcodeFeature *lab_measure(const Lab *self, GPtrArray *frames, GError **error)
     params.layer.batch = TRUE;
     g_autoptr(EffcodeLayer) layer = run_layer(self, frames, &params.layer, error);
     return layer != NULL ? effcode_scene_stats_summarise(layer) : NULL;
+}
+
+EffcodeBasisParams lab_get_basis_params(const Lab *self)
+{
+    EffcodeBasisParams params = effcode_basis_defaults();
+    params.layer.n_threads = self->settings.n_threads;
+    params.layer.seed = self->settings.seed;
+    return params;
+}
+
+EffcodePatchSet *lab_read_patches(const Lab *self, guint most_size, gboolean colour,
+                                  EffcodePatches *patches, GError **error)
+{
+    EffcodeBasisParams params = lab_get_basis_params(self);
+    guint width = 0;
+    for (guint i = 0; i < self->frames->len; i++)
+        width = MAX(width, ((const EffcodeFrame *)self->frames->pdata[i])->width);
+    params.patch_size = MIN(most_size, width / LEAST_PATCHES_ACROSS);
+    params.colour = colour;
+    source_rewind(self->source);
+    return patches_read(self->source, params, self->transfer, patches, error);
 }
 
 void lab_note(const Lab *self, const char *key, double value)

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include <effcode/patch-set.h>
 #include <effcode/scene-stats.h>
 
 #include "draw/page.h"
@@ -15,6 +16,7 @@ typedef struct {
     /* Of EffcodeFrame: up to 64 of the source's first, cut to their middle 768x512. Each is grey,
      * in 16 bits, and holds what the transfer gives, with black at 0 and white at 1. */
     GPtrArray *frames;
+    EffcodeTransfer transfer;
     EffcodeLayerParams settings; /* the source's type and rate, the threads and the seed */
 
     EcPage *page;
@@ -47,6 +49,13 @@ EffcodeFeature *lab_measure(const Lab *self, GPtrArray *frames, GError **error);
 
 /* A new feature of a frame's picture, as floats. */
 EffcodeFeature *lab_read_image(const GPtrArray *frames, guint index);
+
+/* The defaults, with the lab's threads and seed. */
+EffcodeBasisParams lab_get_basis_params(const Lab *self);
+
+/* As patches_read(), from the whole source. Small pictures get patches under `most_size`. */
+EffcodePatchSet *lab_read_patches(const Lab *self, guint most_size, gboolean colour,
+                                  EffcodePatches *patches, GError **error);
 
 void lab_note(const Lab *self, const char *key, double value);
 

@@ -9,3 +9,7 @@ extern const Experiment *const experiments[];
 extern const Experiment spectra_experiment;
 extern const Experiment neighbours_experiment;
 extern const Experiment sums_experiment;
+extern const Experiment bases_experiment;
+extern const Experiment redundancy_experiment;
+extern const Experiment sparseness_experiment;
+extern const Experiment coring_experiment;
