@@ -144,8 +144,38 @@ static void correlate_tiles(const float *a, const float *b, float *means, gsize 
     }
 }
 
+static float centre_columns(EffcodeMatrix samples, double *means, float *scratch)
+{
+    const gsize n = samples.columns;
+    float *restrict origins = memcpy(scratch, samples.data, n * sizeof(float));
+    float *restrict offsets = memset(scratch + n, 0, n * sizeof(float));
+    for (gsize r = 1; r < samples.rows; r++) {
+        const float *row = effcode_matrix_row(samples, r);
+        for (gsize c = 0; c < n; c++)
+            offsets[c] += row[c] - origins[c];
+    }
+    for (gsize c = 0; c < n; c++) {
+        offsets[c] /= (float)samples.rows;
+        means[c] = (double)origins[c] + offsets[c];
+    }
+    Vec total = {0};
+    for (gsize r = 0; r < samples.rows; r++) {
+        float *row = effcode_matrix_row(samples, r);
+        Vec squares = {0};
+        for (gsize c = 0; c < n; c += VEC_LANES) {
+            const Vec rest = vec_load_some(row + c, n - c) - vec_load_some(origins + c, n - c) -
+                             vec_load_some(offsets + c, n - c);
+            vec_store_some(row + c, rest, n - c);
+            squares += rest * rest;
+        }
+        total += squares;
+    }
+    return vec_sum(total);
+}
+
 const EcMomentKernels EC_KERNEL_TABLE(ec_moment_kernels) = {
     .centre = centre,
+    .centre_columns = centre_columns,
     .variance = variance,
     .correlate = correlate,
     .transform = transform,

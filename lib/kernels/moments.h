@@ -14,6 +14,9 @@
 typedef struct {
     /* to = from less its mean, which is returned. A constant gives exact zeros. n > 0. */
     double (*centre)(const float *from, float *to, gsize n);
+    /* The same for each column, in place. `scratch` is [2 * columns]. Returns the sum of the
+     * squares that are left. There is at least one row. */
+    float (*centre_columns)(EffcodeMatrix samples, double *means, float *scratch);
     /* The mean square about the mean. n > 0. */
     float (*variance)(const float *samples, gsize n);
     /* sums += a b^T. With `upper`, what is added below the diagonal is undefined. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/pages.h"
 #include "kernels/moments.h"
 #include "stats/products.h"
 
@@ -28,6 +29,9 @@ struct EffcodeCovariance {
     Pairs *pairs; /* [n_pairs]: lag 0, then the params' lags */
     /* Samples since the last gap. Columns from `done` to `end` are not yet in the sums. */
     EffcodeMatrix history;
+    /* Many dimensions without lags come as rows and go to OpenBLAS as rows. `history` is then
+     * transposed, and is centred in place. */
+    gboolean has_rows;
     gsize done;
     gsize end;
     EffcodeMatrix centred[2];    /* [n_dimensions, block]: later and earlier samples */
@@ -95,11 +99,18 @@ EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params,
         self->pairs[i] = (Pairs){.lag = i == 0 ? 0 : chosen.lags[i - 1],
                                  .means = effcode_matrix64_new(2, n_dimensions),
                                  .scatter = effcode_matrix64_new(n_dimensions, n_dimensions)};
+    self->block_means = effcode_matrix64_new(2, n_dimensions);
+    self->has_rows = chosen.n_lags == 0 && ec_prefers_columns(n_dimensions);
+    if (self->has_rows) {
+        self->history = effcode_matrix_columns(ec_matrix_reserve(self->block, n_dimensions + 16), 0,
+                                               n_dimensions);
+        self->centred[0] = effcode_matrix_new(1, 2 * n_dimensions); /* scratch */
+        return self;
+    }
     /* With room for the longest lag twice, each sample is moved at most once. */
     self->history = new_signal(n_dimensions, 2 * self->max_lag + self->block);
     for (gsize side = 0; side < (self->max_lag > 0 ? 2 : 1); side++)
         self->centred[side] = new_signal(n_dimensions, self->block);
-    self->block_means = effcode_matrix64_new(2, n_dimensions);
     return self;
 }
 
@@ -196,11 +207,27 @@ static gboolean pending_is_finite(const EffcodeCovariance *self)
     return isfinite(total * MAX_BLOCK);
 }
 
+static void accumulate_rows(EffcodeCovariance *self)
+{
+    const EffcodeMatrix rows = effcode_matrix_rows(self->history, 0, self->end);
+    double *means = self->block_means.data;
+    self->end = 0;
+    if (!isfinite(ec_moment_kernels()->centre_columns(rows, means, self->centred[0].data)))
+        return;
+    age(self, rows.rows);
+    ec_correlate_columns_upper(rows, self->pairs[0].scatter);
+    merge_means(&self->pairs[0], means, means, (double)rows.rows);
+}
+
 /* Takes what is pending into the sums, and makes room for another block. */
 static void settle(EffcodeCovariance *self)
 {
     if (self->end == self->done)
         return;
+    if (self->has_rows) {
+        accumulate_rows(self);
+        return;
+    }
     if (pending_is_finite(self))
         accumulate_pending(self);
     else
@@ -216,18 +243,24 @@ static void settle(EffcodeCovariance *self)
     self->done = self->end;
 }
 
+static EffcodeMatrix get_span(EffcodeMatrix samples, gboolean in_rows, gsize first, gsize n)
+{
+    return in_rows ? effcode_matrix_rows(samples, first, n)
+                   : effcode_matrix_columns(samples, first, n);
+}
+
 static void feed(EffcodeCovariance *self, EffcodeMatrix samples, gboolean in_rows)
 {
-    g_return_if_fail((in_rows ? samples.columns : samples.rows) == self->history.rows);
+    g_return_if_fail((in_rows ? samples.columns : samples.rows) == self->block_means.columns);
 
     const gsize n_samples = in_rows ? samples.rows : samples.columns;
     for (gsize t = 0; t < n_samples;) {
         const gsize n = MIN(n_samples - t, self->done + self->block - self->end);
-        const EffcodeMatrix room = effcode_matrix_columns(self->history, self->end, n);
-        if (in_rows)
-            effcode_matrix_transpose(room, effcode_matrix_rows(samples, t, n));
+        const EffcodeMatrix room = get_span(self->history, self->has_rows, self->end, n);
+        if (in_rows == self->has_rows)
+            effcode_matrix_copy(room, get_span(samples, in_rows, t, n));
         else
-            effcode_matrix_copy(room, effcode_matrix_columns(samples, t, n));
+            effcode_matrix_transpose(room, get_span(samples, in_rows, t, n));
         t += n;
         self->end += n;
         if (self->end == self->done + self->block)

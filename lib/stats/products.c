@@ -34,16 +34,33 @@ void ec_correlate(EffcodeMatrix a, EffcodeMatrix b, EffcodeMatrix64 sums)
     add_block(block, FALSE, sums);
 }
 
+static void add_gram(EffcodeMatrix a, CBLAS_TRANSPOSE transpose, EffcodeMatrix64 sums)
+{
+    g_auto(EffcodeMatrix) block = effcode_matrix_new(sums.rows, sums.rows);
+    cblas_ssyrk(CblasRowMajor, CblasUpper, transpose, (int)sums.rows,
+                (int)(transpose == CblasTrans ? a.rows : a.columns), 1, a.data, (int)a.stride, 1,
+                block.data, (int)block.stride);
+    add_block(block, TRUE, sums);
+}
+
 void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums)
 {
     if (!suits_blas(a, a)) {
         ec_moment_kernels()->correlate(a, a, TRUE, sums);
         return;
     }
-    g_auto(EffcodeMatrix) block = effcode_matrix_new(a.rows, a.rows);
-    cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)a.rows, (int)a.columns, 1, a.data,
-                (int)a.stride, 1, block.data, (int)block.stride);
-    add_block(block, TRUE, sums);
+    add_gram(a, CblasNoTrans, sums);
+}
+
+gboolean ec_prefers_columns(gsize n_signals)
+{
+    const EffcodeMatrix signals = {.rows = n_signals};
+    return suits_blas(signals, signals);
+}
+
+void ec_correlate_columns_upper(EffcodeMatrix a, EffcodeMatrix64 sums)
+{
+    add_gram(a, CblasTrans, sums);
 }
 
 void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to)

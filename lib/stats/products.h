@@ -9,6 +9,10 @@ void ec_correlate(EffcodeMatrix a, EffcodeMatrix b, EffcodeMatrix64 sums);
 /* sums += a a^T on and above the diagonal. What lies below it becomes undefined. */
 void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
 
+/* The same for a^T a, with a signal in each column: only for as many as it prefers so. */
+gboolean ec_prefers_columns(gsize n_signals);
+void ec_correlate_columns_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
+
 /* to = weights from, for any number of columns. They do not overlap. */
 void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to);
 

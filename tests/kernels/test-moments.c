@@ -32,6 +32,30 @@ static void test_centre_and_variance(gconstpointer level)
     }
 }
 
+static void test_centre_columns(gconstpointer level)
+{
+    const EcMomentKernels *kernels = ec_moment_kernels_at(GPOINTER_TO_INT(level));
+    enum {
+        N = 37
+    };
+    g_auto(EffcodeMatrix) before = test_noise(3, N, 1, 1);
+    g_auto(EffcodeMatrix) after = test_noise(3, N, 1, 1);
+    double means[N], energy = 0;
+    float scratch[2 * N];
+    const float found = kernels->centre_columns(after, means, scratch);
+    for (gsize c = 0; c < N; c++) {
+        double sum = 0;
+        for (gsize r = 0; r < 3; r++) {
+            const float rest = effcode_matrix_row(after, r)[c];
+            g_assert_cmpfloat_with_epsilon(rest + means[c], effcode_matrix_row(before, r)[c], 1e-5);
+            sum += rest;
+            energy += rest * rest;
+        }
+        g_assert_cmpfloat_with_epsilon(sum, 0, 1e-5);
+    }
+    g_assert_cmpfloat_with_epsilon(found, energy, 1e-3);
+}
+
 static void check_products(const EcMomentKernels *kernels, gsize rows, gsize others, gsize n)
 {
     g_auto(EffcodeMatrix64) a = test_random_matrix(rows, n, 1);
@@ -86,6 +110,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     test_add_at_each_level("/moments/centre", test_centre_and_variance);
+    test_add_at_each_level("/moments/centre-columns", test_centre_columns);
     test_add_at_each_level("/moments/products", test_products);
     test_add_at_each_level("/moments/tiles", test_tiles);
     return g_test_run();

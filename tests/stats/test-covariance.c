@@ -133,6 +133,24 @@ static void test_refuses_bad_settings(void)
     g_assert_error(too_large, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT);
 }
 
+/* So many dimensions are kept as rows. The first block is spoilt. */
+static void test_wide_in_either_layout(void)
+{
+    g_auto(EffcodeMatrix) signal = test_noise(40, 2500, 1, 1);
+    g_auto(EffcodeMatrix) rows = effcode_matrix_new(signal.columns, signal.rows);
+    for (gsize t = 0; t < signal.columns; t++)
+        signal.data[t] += 1e5F;
+    signal.data[5] = NAN;
+    effcode_matrix_transpose(rows, signal);
+    g_auto(EffcodeMatrix64) expected =
+        test_covariance(effcode_matrix_columns(signal, 1024, 1476), 0, INFINITY);
+    g_autoptr(EffcodeCovariance) covariance = effcode_covariance_new(NULL, signal.rows, NULL);
+    effcode_covariance_feed(covariance, effcode_matrix_columns(signal, 0, 1500));
+    effcode_covariance_feed_rows(covariance, effcode_matrix_rows(rows, 1500, 1000));
+    g_auto(EffcodeMatrix64) found = effcode_covariance_get(covariance);
+    g_assert_cmpfloat(test_distance(found, expected), <, 1e-5);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -144,5 +162,6 @@ int main(int argc, char **argv)
     g_test_add_func("/covariance/leaves-out-what-is-not-finite",
                     test_leaves_out_what_is_not_finite);
     g_test_add_func("/covariance/refuses-bad-settings", test_refuses_bad_settings);
+    g_test_add_func("/covariance/wide-in-either-layout", test_wide_in_either_layout);
     return g_test_run();
 }
