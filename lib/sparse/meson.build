@@ -13,3 +13,4 @@ install_data(
   rename: 'sparse.safetensors',
   install_dir: get_option('datadir') / 'effcode',
 )
+lib_sources += files('stock.c')

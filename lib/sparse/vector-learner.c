@@ -1,14 +1,11 @@
 #include "sparse/vector-learner.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "core/memory.h"
-#include "core/pages.h"
 #include "kernels/signal.h"
 #include "sparse/atoms.h"
 #include "sparse/lasso.h"
 #include "sparse/learner.h"
+#include "sparse/stock.h"
 
 #define VECTOR_TOLERANCE 0.1 /* the gradient needs no better codes */
 #define VECTOR_LIKENESS 0.99
@@ -16,9 +13,7 @@
 
 struct EcVectorLearner {
     GRand *rand;
-    EffcodeMatrix sample; /* [capacity, n_dimensions] */
-    gsize n_kept;
-    double n_seen; /* with the forgotten ones counting less */
+    EcStock stock;
 
     EcLearner *learner; /* NULL until there are atoms */
     EffcodeLasso *lasso;
@@ -31,7 +26,7 @@ EcVectorLearner *ec_vector_learner_new(gsize n_atoms, gsize n_dimensions, gsize 
 {
     EcVectorLearner *self = g_new0(EcVectorLearner, 1);
     self->rand = g_rand_new_with_seed(seed);
-    self->sample = ec_matrix_reserve(capacity, n_dimensions);
+    self->stock = ec_stock_new(capacity, n_dimensions);
     self->vectors = effcode_matrix_new(EC_VECTOR_BATCH, n_dimensions);
     self->batch.codes = effcode_matrix_new(EC_VECTOR_BATCH, n_atoms);
     self->batch.residuals = effcode_matrix_columns(
@@ -44,7 +39,7 @@ void ec_vector_learner_free(EcVectorLearner *self)
 {
     g_clear_pointer(&self->learner, ec_learner_free);
     g_clear_pointer(&self->lasso, effcode_lasso_free);
-    effcode_matrix_clear(&self->sample);
+    ec_stock_clear(&self->stock);
     effcode_matrix_clear(&self->vectors);
     effcode_matrix_clear(&self->batch.codes);
     effcode_matrix_clear(&self->batch.residuals);
@@ -67,39 +62,15 @@ EffcodeMatrix ec_vector_learner_get_atoms(const EcVectorLearner *self)
 
 gsize ec_vector_learner_observe(EcVectorLearner *self, EffcodeMatrix vectors, double retention)
 {
-    self->n_seen = fmax(self->n_seen * retention, (double)self->n_kept);
-    for (gsize row = 0; row < vectors.rows; row++) {
-        const float *vector = effcode_matrix_row(vectors, row);
-        const gboolean has_room = self->n_kept < self->sample.rows;
-        const gsize place =
-            has_room ? self->n_kept : (gsize)(g_rand_double(self->rand) * (self->n_seen + 1));
-        const double power = ec_signal_kernels()->measure(vector, vectors.columns).mean_square;
-        if (!(power > 0 && sqrt(power) < EC_LARGEST_SAMPLE))
-            continue;
-        self->n_seen++;
-        self->n_kept += has_room;
-        if (place < self->sample.rows)
-            memcpy(effcode_matrix_row(self->sample, place), vector,
-                   vectors.columns * sizeof(float));
-    }
-    return self->n_kept;
-}
-
-static void draw_vectors(EcVectorLearner *self, EffcodeMatrix to)
-{
-    for (gsize row = 0; row < to.rows; row++) {
-        const gsize place = g_rand_int_range(self->rand, 0, (gint32)self->n_kept);
-        effcode_matrix_copy(effcode_matrix_rows(to, row, 1),
-                            effcode_matrix_rows(self->sample, place, 1));
-    }
+    return ec_stock_observe(&self->stock, vectors, retention, self->rand);
 }
 
 static void seed_atoms(EcVectorLearner *self)
 {
     g_auto(EffcodeMatrix) atoms =
-        effcode_matrix_new(self->batch.codes.columns, self->sample.columns);
+        effcode_matrix_new(self->batch.codes.columns, self->vectors.columns);
     g_auto(EffcodeMatrix) noise = effcode_matrix_new(atoms.rows, atoms.columns);
-    draw_vectors(self, atoms);
+    ec_stock_draw(&self->stock, atoms, self->rand);
     ec_normalise_atoms(atoms);
     ec_draw_noise_atoms(noise, self->rand);
     ec_signal_kernels()->mix(atoms.data, (EcMixTerm[]){{atoms.data, 1}, {noise.data, SEED_NOISE}},
@@ -114,7 +85,7 @@ void ec_vector_learner_step(EcVectorLearner *self, double lambda, gsize step, gs
         seed_atoms(self);
     const EffcodeLassoParams params = {.lambda = lambda, .tolerance = VECTOR_TOLERANCE};
     ec_lasso_set_atoms(self->lasso, ec_learner_get_atoms(self->learner));
-    draw_vectors(self, self->vectors);
+    ec_stock_draw(&self->stock, self->vectors, self->rand);
     ec_lasso_solve(self->lasso, &params, self->vectors, self->batch.codes, self->batch.residuals,
                    workers);
     ec_learner_step(self->learner, &self->batch, ec_choose_rate(step, n_steps), workers);
