@@ -108,7 +108,7 @@ EffcodeModel *ec_make_sparse_model(EffcodeMatrix atoms, EffcodeShape shape, gsiz
 {
     EffcodeModel *model = ec_model_new(ec_sparse_coder_kind.name);
     ec_model_set_tensor(model, "dictionary", shape, atoms);
-    ec_model_set_count(model, STEPS_KEY, MIN(n_steps, FULLY_TRAINED));
+    ec_set_model_steps(model, n_steps);
     return model;
 }
 
@@ -133,6 +133,11 @@ const EffcodeTensor *ec_get_dictionary(const EffcodeModel *model, EffcodeSparseC
             *sizes[axis] = tensor->shape.sizes[axis];
     }
     return tensor;
+}
+
+void ec_set_model_steps(EffcodeModel *model, gsize n_steps)
+{
+    ec_model_set_count(model, STEPS_KEY, MIN(n_steps, FULLY_TRAINED));
 }
 
 gsize ec_count_model_steps(const EffcodeModel *model)

@@ -24,3 +24,4 @@ const EffcodeTensor *ec_get_dictionary(const EffcodeModel *model, EffcodeSparseC
 
 /* The steps of learning that a model has had. One that does not say counts as fully trained. */
 gsize ec_count_model_steps(const EffcodeModel *model);
+void ec_set_model_steps(EffcodeModel *model, gsize n_steps);

@@ -8,6 +8,7 @@
 #include "core/pages.h"
 #include "kernels/retina.h"
 #include "kernels/signal.h"
+#include "vision/cubic.h"
 #include "vision/patches.h"
 
 #define TAPS 4                 /* of cubic interpolation */
@@ -51,12 +52,6 @@ struct EcClips {
     gboolean is_complete;
 };
 
-/* Keys' cubic, with the parameter -3/4, which keeps more of the fine detail than -1/2. */
-static float weigh_cubic(float x)
-{
-    return x <= 1 ? (1.25F * x - 2.25F) * x * x + 1 : -0.75F * (x - 1) * (x - 2) * (x - 2);
-}
-
 EcClips *ec_clips_new(const EcClipsParams *params)
 {
     EcClips *self = g_new0(EcClips, 1);
@@ -65,7 +60,8 @@ EcClips *ec_clips_new(const EcClipsParams *params)
     self->rand = g_rand_new_with_seed(params->seed);
     for (guint phase = 0; phase <= PHASES; phase++) {
         for (guint tap = 0; tap < TAPS; tap++)
-            self->weights[phase][tap] = weigh_cubic(fabsf((float)phase / PHASES + 1 - (float)tap));
+            self->weights[phase][tap] =
+                ec_weigh_cubic(fabsf((float)phase / PHASES + 1 - (float)tap));
     }
 
     const gsize area = (gsize)self->side * self->side;

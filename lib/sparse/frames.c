@@ -86,13 +86,6 @@ static gboolean is_young(const Sparse *self)
     return self->lesson.step < YOUNG_STEPS;
 }
 
-static gboolean is_whitened_in_time(const EffcodeFeature *input)
-{
-    return input->model != NULL &&
-           g_str_equal(effcode_model_get_kind(input->model), ec_video_whitener_kind.name) &&
-           g_strcmp0(effcode_model_get_string(input->model, "temporal", NULL), "true") == 0;
-}
-
 static void prepare_to_learn(Sparse *self)
 {
     const EffcodeSparseCoderParams *params = ec_get_sparse_params(&self->layer);
@@ -128,7 +121,7 @@ static void learn(Sparse *self, const EffcodeFeature *input)
         prepare_to_learn(self);
     if (!ec_layer_is_updating(layer))
         keep_take(self);
-    ec_clips_record(self->clips, input, layer->signal.duration, is_whitened_in_time(input));
+    ec_clips_record(self->clips, input, layer->signal.duration, ec_is_whitened_in_time(input));
     if (self->is_worth_it && !layer->params->batch && !ec_layer_is_updating(layer)) {
         self->lesson.lambda = ec_get_sparse_params(layer)->lambda;
         /* Moving an atom upsets its open codes, so a trained one stays where it is. */

@@ -6,14 +6,25 @@
 
 #define MOST_SNR_DB 99.0
 
+gboolean ec_is_whitened_in_time(const EffcodeFeature *input)
+{
+    return input->model != NULL &&
+           g_str_equal(effcode_model_get_kind(input->model), ec_video_whitener_kind.name) &&
+           g_strcmp0(effcode_model_get_string(input->model, "temporal", NULL), "true") == 0;
+}
+
+double ec_measure_snr_db(double signal, double error)
+{
+    return signal > 0 ? fmin(10 * log10(signal / error), MOST_SNR_DB) : 0;
+}
+
 GVariant *ec_make_sparse_notes(EcTally tally, gsize n_codes, gsize n_values, double lambda)
 {
-    const double snr_db = tally.signal > 0 ? 10 * log10(tally.signal / tally.error) : 0;
     const double energy = tally.error / 2 + lambda * tally.magnitude;
     return g_variant_new_parsed("{'active': <%d>, 'snr_db': <%d>, 'energy': <%d>, 'lambda': <%d>}",
                                 (double)tally.n_active / (double)MAX(n_codes, 1),
-                                fmin(snr_db, MOST_SNR_DB), energy / (double)MAX(n_values, 1),
-                                lambda);
+                                ec_measure_snr_db(tally.signal, tally.error),
+                                energy / (double)MAX(n_values, 1), lambda);
 }
 
 static const EffcodeChoice solvers[] = {

@@ -14,5 +14,10 @@ static inline EffcodeSparseCoderParams *ec_get_sparse_params(const EffcodeLayer 
     return (EffcodeSparseCoderParams *)layer->params;
 }
 
+gboolean ec_is_whitened_in_time(const EffcodeFeature *input);
+
+/* Of two sums of squares. It is finite. */
+double ec_measure_snr_db(double signal, double error);
+
 /* The notes on `n_codes` codes of `n_values` numbers. */
 GVariant *ec_make_sparse_notes(EcTally tally, gsize n_codes, gsize n_values, double lambda);

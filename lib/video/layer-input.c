@@ -74,6 +74,8 @@ EffcodeLayer *ec_layer_new_prelude(const EffcodeLayer *self, GError **error)
         .real_time = own->real_time,
         .keeps_picture = TRUE,
     };
+    if (model == NULL && own->kind->tune_fallback != NULL)
+        own->kind->tune_fallback(params);
     return effcode_layer_new(params, error);
 }
 

@@ -81,8 +81,9 @@ struct EffcodeLayerKind {
 
     /* Private. */
     const char *const *reads; /* by default the latest of these, up to a NULL; "*" is any */
-    const struct EcLayerClass *on_frames;  /* NULL if it takes none */
-    const struct EcLayerClass *on_samples; /* the same */
+    void (*tune_fallback)(EffcodeLayerParams *params); /* changes its defaults; may be NULL */
+    const struct EcLayerClass *on_frames;              /* NULL if it takes none */
+    const struct EcLayerClass *on_samples;             /* the same */
 };
 
 /* Every kind, up to a NULL. */
