@@ -3,6 +3,8 @@
 static const EffcodeLayerKind *const kinds[] = {
     &ec_video_whitener_kind,
     &ec_sparse_coder_kind,
+    &ec_variance_coder_kind,
+    &ec_bilinear_coder_kind,
     &ec_denoiser_kind,
     &ec_scene_stats_kind,
     &ec_scene_synth_kind,

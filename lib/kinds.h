@@ -5,6 +5,8 @@
 
 extern const EffcodeLayerKind ec_video_whitener_kind;
 extern const EffcodeLayerKind ec_sparse_coder_kind;
+extern const EffcodeLayerKind ec_variance_coder_kind;
+extern const EffcodeLayerKind ec_bilinear_coder_kind;
 extern const EffcodeLayerKind ec_denoiser_kind;
 extern const EffcodeLayerKind ec_scene_stats_kind;
 extern const EffcodeLayerKind ec_scene_synth_kind;

@@ -216,7 +216,10 @@ gboolean layer_options_choose(LayerOptions *self, const EffcodeLayerKind *kind, 
 static const struct {
     const char *name;
     PartnerRole role;
-} partners[] = {{"cca", PARTNER_VIEW}, {"lda", PARTNER_LABELS}, {"opca", PARTNER_NOISE}};
+} partners[] = {{"cca", PARTNER_VIEW},
+                {"lda", PARTNER_LABELS},
+                {"opca", PARTNER_NOISE},
+                {"bilinear", PARTNER_PAIRS}};
 
 static gboolean find_partner_role(const EffcodeLayerParams *params, PartnerRole *role)
 {

@@ -9,6 +9,8 @@
 static const EcLayerElementInfo layers[] = {
     {"videowhiten", "whiten", .title = "Video whitener", .is_light = TRUE},
     {"sparsecode", "sparse", .title = "Sparse coder"},
+    {"variancecode", "variance", .title = "Variance coder"},
+    {"bilinearcode", "bilinear", .title = "Bilinear coder"},
     {"sparsedenoise", "denoise", .title = "Video denoiser"},
     {"patchbasis", "basis", .title = "Patch basis"},
     {"scenestats", "stats", .title = "Scene statistics", .is_light = TRUE},

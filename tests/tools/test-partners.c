@@ -82,10 +82,26 @@ static void test_labels(void)
     assert_contains(error->message, "no label on line 2");
 }
 
+static void test_pairs(void)
+{
+    static const char text[] = "bold\tletter a\nthin , b\r\nbold   b\n";
+    static const float expected[] = {1, 2, 3, 0, 1, 0};
+    save_ramp("x.npy", 3);
+    write_file("pairs.txt", text, strlen(text));
+    g_autoptr(GArray) classes = read_partner("x.npy", "pairs.txt", PARTNER_PAIRS, NULL);
+    g_assert_cmpmem(classes->data, classes->len * sizeof(float), expected, sizeof expected);
+
+    g_autoptr(GError) error = NULL;
+    write_file("pairs.txt", "a b\na b c\na b\n", 14);
+    g_assert_null(read_partner("x.npy", "pairs.txt", PARTNER_PAIRS, &error));
+    assert_contains(error->message, "no pair of labels on line 2");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     sandbox_add_test("/partners/lengths", test_lengths);
     sandbox_add_test("/partners/labels", test_labels);
+    sandbox_add_test("/partners/pairs", test_pairs);
     return g_test_run();
 }

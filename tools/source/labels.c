@@ -100,8 +100,25 @@ static gboolean read_array(Tally *tally, int fd, const char *name, gsize *n_colu
     return TRUE;
 }
 
+/* A line's two labels are parted by a tab, or else a comma, or else spaces. */
+static gboolean add_pair(Tally *tally, char *line)
+{
+    const char mark = (char)(strchr(line, '\t') != NULL  ? '\t'
+                             : strchr(line, ',') != NULL ? ','
+                                                         : ' ');
+    char *second = strchr(line, mark);
+    if (second == NULL)
+        return FALSE;
+    *second++ = '\0';
+    if (*g_strstrip(line) == '\0' || *g_strstrip(second) == '\0' || strchr(second, mark) != NULL)
+        return FALSE;
+    add_label(tally, line);
+    add_label(tally, second);
+    return TRUE;
+}
+
 /* Lines may end in any of the three ways, and have blanks around their labels. */
-static gboolean read_text(Tally *tally, int fd, const char *name, GError **error)
+static gboolean read_text(Tally *tally, int fd, const char *name, gsize n_columns, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, error);
     if (file == NULL)
@@ -119,25 +136,28 @@ static gboolean read_text(Tally *tally, int fd, const char *name, GError **error
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
         *end = '\0';
-        if (*g_strstrip(line) == '\0') {
-            reader_refuse(name, error, "has no label on line %u", tally->places->len + 1);
+        if (*g_strstrip(line) == '\0' || (n_columns == 2 && !add_pair(tally, line))) {
+            reader_refuse(name, error, "has no %s on line %zu",
+                          n_columns == 2 ? "pair of labels" : "label",
+                          tally->places->len / n_columns + 1);
             return FALSE;
         }
-        add_label(tally, line);
+        if (n_columns == 1)
+            add_label(tally, line);
         line = next;
     }
     return TRUE;
 }
 
-Reader *reader_open_labels(int fd, const char *name, GError **error)
+Reader *reader_open_labels(int fd, const char *name, gboolean has_pairs, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(float));
     Tally tally = {seen, places};
-    gsize n_columns = 1;
+    gsize n_columns = has_pairs ? 2 : 1;
     const gboolean is_read = input_begins_with(fd, EFFCODE_NPY_MAGIC)
                                  ? read_array(&tally, fd, name, &n_columns, error)
-                                 : read_text(&tally, fd, name, error);
+                                 : read_text(&tally, fd, name, n_columns, error);
     close(fd);
     if (!is_read)
         return NULL;

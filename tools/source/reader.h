@@ -17,7 +17,7 @@ struct Reader {
 };
 
 Reader *reader_open_array(int fd, const char *name, const SourceOptions *options, GError **error);
-Reader *reader_open_labels(int fd, const char *name, GError **error);
+Reader *reader_open_labels(int fd, const char *name, gboolean has_pairs, GError **error);
 Reader *reader_open_sparse(const char *folder, const SourceOptions *options, GError **error);
 
 static inline void reader_free(Reader *self)

@@ -84,13 +84,15 @@ static Reader *open_reader(const Source *self, File *file, GError **error)
     if (options->rewinds && file->copy < 0 && is_pipe(file))
         file->copy = dup(fd);
 
-    const gboolean has_labels = file == &self->partner && options->partner_role == PARTNER_LABELS;
+    const gboolean has_pairs = options->partner_role == PARTNER_PAIRS;
+    const gboolean has_labels =
+        file == &self->partner && (has_pairs || options->partner_role == PARTNER_LABELS);
     if (!has_labels && !input_begins_with(fd, EFFCODE_NPY_MAGIC) &&
         !name_has_extension(name, ".npy") && !name_has_extension(name, ".npz"))
         return open_media(fd, name, options, error);
     if ((fd = input_spool(fd, file->path, error)) < 0)
         return NULL;
-    return has_labels ? reader_open_labels(fd, name, error)
+    return has_labels ? reader_open_labels(fd, name, has_pairs, error)
                       : reader_open_array(fd, name, options, error);
 }
 

@@ -16,6 +16,7 @@
 typedef enum {
     PARTNER_VIEW,   /* a row for each sample */
     PARTNER_LABELS, /* the same, from an array or a text file, as numbers of classes from 0 */
+    PARTNER_PAIRS,  /* the same, with two labels on each line of text */
     PARTNER_NOISE,  /* of any length */
 } PartnerRole;
 

@@ -1,0 +1,1 @@
+lib_tests += ['hierarchy/bilinear', 'hierarchy/variance']
