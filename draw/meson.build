@@ -9,6 +9,7 @@ draw_sources += files('code-history.c', 'code-strokes.c', 'downscaler.c')
 draw_sources += files('panels/canonical.c', 'panels/slow.c')
 draw_sources += files('panels/audio.c', 'panels/codes.c', 'panels/dictionary.c')
 draw_sources += files('panels/statistics.c')
+draw_sources += files('panels/bilinear.c', 'panels/variances.c')
 draw_sources += files('panels/general.c', 'panels/table.c', 'panels/whitening.c')
 draw_sources += files('comparison.c', 'panels/basis.c')
 

@@ -21,6 +21,11 @@ const EcPanel *const ec_panels[] = {
     &ec_stimuli_panel,
     &ec_canonical_panel,
     &ec_mismatch_panel,
+    &ec_variances_panel,
+    &ec_variance_components_panel,
+    &ec_steady_panel,
+    &ec_where_panel,
+    &ec_transfer_panel,
     &ec_statistics_numbers_panel,
     &ec_statistics_distribution_panel,
     &ec_statistics_spectrum_panel,
@@ -39,6 +44,8 @@ const EcPanel *const ec_panels[] = {
 const EcNumber ec_numbers[] = {
     {"codes", "active", "of codes active", 100, 1, "%"},
     {"codes", "snr_db", "SNR", 1, 1, " dB"},
+    {"variances", "variances_active", "of variances active", 100, 0, "%"},
+    {"what", "held", "of contents held", 100, 0, "%"},
     {"statistics", "spectrum_exponent", "spectrum exponent", 1, 2, ""},
     {"whitened", "noise", "levels of noise", 1, 1, ""},
     {"responses", "excess_kurtosis", "kurtosis of responses", 1, 1, ""},
@@ -54,5 +61,7 @@ const EcPortrait *const ec_portraits[] = {
     &ec_slow_portrait,
     &ec_cca_portrait,
     &ec_lda_portrait,
+    &ec_variance_portrait,
+    &ec_bilinear_portrait,
     NULL,
 };

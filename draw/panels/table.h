@@ -25,6 +25,9 @@ extern const EcPortrait ec_whitener_portrait;
 extern const EcPanel ec_reconstruction_panel, ec_residual_panel;
 extern const EcPanel ec_codes_panel, ec_atoms_panel, ec_histogram_panel;
 extern const EcPortrait ec_dictionary_portrait;
+extern const EcPanel ec_variances_panel, ec_variance_components_panel;
+extern const EcPanel ec_steady_panel, ec_where_panel, ec_transfer_panel;
+extern const EcPortrait ec_variance_portrait, ec_bilinear_portrait;
 extern const EcPortrait ec_separator_portrait, ec_audio_whitener_portrait;
 extern const EcPanel ec_statistics_numbers_panel, ec_statistics_distribution_panel,
     ec_statistics_spectrum_panel, ec_statistics_contrast_panel, ec_statistics_marginals_panel,

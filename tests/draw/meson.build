@@ -6,6 +6,7 @@ font_environment = {
 
 draw_tests = ['pieces', 'separation-report']
 draw_tests += ['dashboard', 'widgets']
+draw_tests += ['second-layers']
 
 foreach name : draw_tests
   test(
