@@ -171,9 +171,9 @@ static void draw_colour_picture(cairo_t *cr, EcBox box, const EffcodePicture *pi
         planes[i] = (EcRows){picture->components[i].rows, picture->components[i].columns,
                              get_component_row, &components[i]};
     }
-    const float red = picture->red_share > 0 ? picture->red_share : 0.299F;
-    const float blue = picture->blue_share > 0 ? picture->blue_share : 0.114F;
-    const float green = 1 - red - blue;
+    float shares[3];
+    effcode_picture_get_shares(picture, shares);
+    const float red = shares[0], green = shares[1], blue = shares[2];
     const float from_yuv[3][4] = {{1, 0, 2 * (1 - red)},
                                   {1, -2 * (1 - blue) * blue / green, -2 * (1 - red) * red / green},
                                   {1, 2 * (1 - blue), 0}};

@@ -1,6 +1,13 @@
-#include <effcode/runtime.h>
+#include "core/blas.h"
 
 #include <cblas.h>
+#include <effcode/runtime.h>
+
+GMutexLocker *ec_blas_lock_if_serial(void)
+{
+    static GMutex mutex;
+    return openblas_get_parallel() == 0 ? g_mutex_locker_new(&mutex) : NULL;
+}
 
 void effcode_limit_blas_threads(void)
 {

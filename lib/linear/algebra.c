@@ -6,12 +6,7 @@
 #include <lapacke.h>
 #include <math.h>
 
-/* Debian's serial OpenBLAS gives wrong results to two callers at once. */
-static GMutexLocker *lock_if_serial(void)
-{
-    static GMutex mutex;
-    return openblas_get_parallel() == 0 ? g_mutex_locker_new(&mutex) : NULL;
-}
+#include "core/blas.h"
 
 void ec_replace(EffcodeMatrix64 *matrix, EffcodeMatrix64 value)
 {
@@ -111,7 +106,7 @@ static EffcodeMatrix64 multiply(EffcodeMatrix64 a, EffcodeMatrix64 b, CBLAS_TRAN
 {
     const EffcodeMatrix64 result =
         effcode_matrix64_new(a.rows, b_form == CblasTrans ? b.rows : b.columns);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
 
     cblas_dgemm(CblasRowMajor, CblasNoTrans, b_form, (int)result.rows, (int)result.columns,
                 (int)a.columns, 1, a.data, (int)a.stride, b.data, (int)b.stride, 1, result.data,
@@ -145,7 +140,7 @@ double ec_log_determinant(EffcodeMatrix64 square)
 {
     g_auto(EffcodeMatrix64) factors = effcode_matrix64_duplicate(square);
     g_autofree lapack_int *pivots = g_new(lapack_int, square.rows);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
     const int n = (int)square.rows;
     double sum = 0;
 
@@ -161,7 +156,7 @@ EffcodeMatrix64 ec_inverse(EffcodeMatrix64 square)
     g_auto(EffcodeMatrix64) factors = effcode_matrix64_duplicate(square);
     EffcodeMatrix64 inverse = effcode_matrix64_identity(square.rows);
     g_autofree lapack_int *pivots = g_new(lapack_int, square.rows);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
     const int n = (int)square.rows;
 
     if (LAPACKE_dgesv(LAPACK_COL_MAJOR, n, n, factors.data, (int)factors.stride, pivots,
@@ -174,7 +169,7 @@ EffcodeMatrix64 ec_divided(EffcodeMatrix64 b, EffcodeMatrix64 a)
 {
     g_auto(EffcodeMatrix64) factors = effcode_matrix64_duplicate(a);
     EffcodeMatrix64 quotient = effcode_matrix64_duplicate(b);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
 
     if (LAPACKE_dposv(LAPACK_COL_MAJOR, 'L', (int)a.rows, (int)b.rows, factors.data,
                       (int)factors.stride, quotient.data, (int)quotient.stride) != 0)
@@ -187,7 +182,7 @@ static void singular_vectors(EffcodeMatrix64 matrix, EffcodeMatrix64 left, Effco
 {
     g_auto(EffcodeMatrix64) copy = effcode_matrix64_duplicate(matrix);
     g_autofree double *values = g_new(double, right.rows);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
 
     if (right.rows > 0 && ec_all_finite(matrix))
         LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'S', (int)copy.columns, (int)copy.rows, copy.data,
@@ -209,7 +204,7 @@ EffcodeMatrix64 ec_eigenvectors(EffcodeMatrix64 symmetric, double *values)
 {
     const gsize n = symmetric.rows;
     EffcodeMatrix64 vectors = effcode_matrix64_duplicate(symmetric);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
 
     ec_scale(vectors, -1); /* LAPACK puts the smallest first */
     const gboolean solved =
@@ -229,7 +224,7 @@ gboolean ec_solve_definite(EffcodeMatrix64 a, EffcodeMatrix64 b, double floor,
     const int n = (int)a.rows, n_wanted = (int)vectors.rows;
     g_autofree double *all_values = g_new(double, a.rows);
     g_autofree lapack_int *support = g_new(lapack_int, 2 * a.rows);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = lock_if_serial();
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
     double least = 0; /* 1 / |b^-1|, as b's own norm is given as 1 */
     lapack_int n_found = 0;
 

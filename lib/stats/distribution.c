@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sort.h"
 #include "stats/binning.h"
 #include "stats/gamma.h"
 
@@ -73,18 +74,13 @@ static double get_middle(guint bin)
     return bin >= N_BINS / 2 ? middle : -middle;
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 static float guess_median(const float *samples, gsize n)
 {
     float tried[N_TRIED];
     const gsize count = MIN(n, N_TRIED);
     for (gsize i = 0; i < count; i++)
         tried[i] = samples[i * n / count];
-    qsort(tried, count, sizeof *tried, compare_floats);
+    ec_sort_floats(tried, count);
     return tried[count / 2];
 }
 

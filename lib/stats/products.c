@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 
+#include "core/blas.h"
 #include "kernels/moments.h"
 
 /* With more rows than this, OpenBLAS's packing pays for itself. */
@@ -79,9 +80,7 @@ void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to)
 
 void ec_multiply(EffcodeMatrix to, EffcodeMatrix a, EffcodeMatrix b, guint flags)
 {
-    static GMutex turn;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED =
-        openblas_get_parallel() == 0 ? g_mutex_locker_new(&turn) : NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
     if (to.rows > 0 && to.columns > 0)
         cblas_sgemm(CblasRowMajor, flags & EC_TRANSPOSE_A ? CblasTrans : CblasNoTrans,
                     flags & EC_TRANSPOSE_B ? CblasTrans : CblasNoTrans, (int)to.rows,

@@ -32,17 +32,14 @@ static guint8 *get_row(const EffcodePicture *self, guint component, gsize row)
     return self->components[component].data + (gssize)row * self->components[component].stride;
 }
 
-static void get_shares(const EffcodePicture *self, float shares[3])
+void effcode_picture_get_shares(const EffcodePicture *self, float shares[3])
 {
     shares[0] = self->red_share > 0 ? self->red_share : BT601_RED;
     shares[2] = self->blue_share > 0 ? self->blue_share : BT601_BLUE;
     shares[1] = 1 - shares[0] - shares[2];
 }
 
-/* Where a component has fewer rows or columns than the first: the shift from one index to the
- * other.
- */
-static guint get_subsampling(gsize full, gsize own)
+guint effcode_count_halvings(gsize full, gsize own)
 {
     guint shift = 0;
     while ((full - 1) >> shift >= own)
@@ -79,7 +76,7 @@ void effcode_picture_read_luma(const EffcodePicture *self, gsize first_row, Effc
     const EffcodeLevels levels = effcode_picture_get_levels(self, 0);
     const EcPacking packing = get_packing(self, 0);
     float shares[3];
-    get_shares(self, shares);
+    effcode_picture_get_shares(self, shares);
     for (gsize r = 0; r < to.rows; r++) {
         float *luma = effcode_matrix_row(to, r);
         ec_pixel_kernels()->unpack(luma, get_row(self, 0, first_row + r), packing,
@@ -97,7 +94,8 @@ void effcode_picture_write_luma(const EffcodePicture *self, gsize first_row, Eff
 
     /* A row of chroma goes with the first row of luma that it covers. A gain of 0 makes it grey. */
     for (guint c = 1; c < 3 && self->colours == EFFCODE_COLOURS_YUV; c++) {
-        const guint shift = get_subsampling(self->components[0].rows, self->components[c].rows);
+        const guint shift =
+            effcode_count_halvings(self->components[0].rows, self->components[c].rows);
         for (gsize r = first_row; r < first_row + from.rows; r++) {
             if (r >> shift << shift == r)
                 ec_pixel_kernels()->pack(
@@ -120,14 +118,14 @@ void effcode_picture_read_rgb_row(const EffcodePicture *self, gsize row, Effcode
     for (guint c = 0; c < 3; c++) {
         const guint own = self->colours == EFFCODE_COLOURS_GREY ? 0 : c;
         const EffcodeMatrix plane = effcode_matrix_rows(to, c, 1);
-        effcode_picture_read(self, own,
-                             row >> get_subsampling(components[0].rows, components[own].rows),
-                             effcode_matrix_columns(plane, 0, components[own].columns));
-        widen_row(plane, get_subsampling(components[0].columns, components[own].columns));
+        effcode_picture_read(
+            self, own, row >> effcode_count_halvings(components[0].rows, components[own].rows),
+            effcode_matrix_columns(plane, 0, components[own].columns));
+        widen_row(plane, effcode_count_halvings(components[0].columns, components[own].columns));
     }
     if (self->colours == EFFCODE_COLOURS_YUV) {
         float shares[3];
-        get_shares(self, shares);
+        effcode_picture_get_shares(self, shares);
         ec_pixel_kernels()->convert_to_rgb(to.data, effcode_matrix_row(to, 1),
                                            effcode_matrix_row(to, 2), shares, to.columns);
     }

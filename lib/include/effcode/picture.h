@@ -55,6 +55,13 @@ typedef struct {
 EFFCODE_API guint effcode_picture_count_components(const EffcodePicture *self);
 EFFCODE_API EffcodeLevels effcode_picture_get_levels(const EffcodePicture *self, guint component);
 
+/* Of red, green and blue in the luma. */
+EFFCODE_API void effcode_picture_get_shares(const EffcodePicture *self, float shares[3]);
+
+/* Where a component has `own` rows or columns and the first has `full`: the shift from one index to
+ * the other. */
+EFFCODE_API guint effcode_count_halvings(gsize full, gsize own);
+
 /* Each of these works on as many rows from `first_row` on as the matrix has, so threads can share a
  * picture. Writing rounds and clips. */
 
