@@ -33,26 +33,13 @@ static const EffcodeDenoiserParams *get_params(const Denoiser *self)
 }
 
 /* Named for the number of blocks that cover each sample. */
-#define GRID_1                                                                                     \
-    {                                                                                              \
-        .step_x = 8, .step_y = 8                                                                   \
-    }
-#define GRID_2                                                                                     \
-    {                                                                                              \
-        .step_x = 8, .step_y = 4                                                                   \
-    }
-#define GRID_4                                                                                     \
-    {                                                                                              \
-        .step_x = 4, .step_y = 4                                                                   \
-    }
-#define GRID_8                                                                                     \
-    {                                                                                              \
-        .step_x = 2, .step_y = 4                                                                   \
-    }
-#define GRID_16                                                                                    \
-    {                                                                                              \
-        .step_x = 2, .step_y = 2                                                                   \
-    }
+// clang-format off
+#define GRID_1 {.step_x = 8, .step_y = 8}
+#define GRID_2 {.step_x = 8, .step_y = 4}
+#define GRID_4 {.step_x = 4, .step_y = 4}
+#define GRID_8 {.step_x = 2, .step_y = 4}
+#define GRID_16 {.step_x = 2, .step_y = 2}
+// clang-format on
 
 /* For each quality, after one for a `fast` stream that is late. */
 static const EcDenoisingEffort efforts[] = {
@@ -79,6 +66,7 @@ static const EcDenoisingEffort efforts[] = {
         .pilot = {.grid = GRID_1, .n_scales = 1},
         .cleaning = {.grid = GRID_8, .n_scales = 2},
         .cleaning_first = {.grid = GRID_8, .twice = TRUE, .n_scales = 3},
+        .grouping_step = 4,
     },
     {
         .look_ahead = EC_MAX_LOOK_AHEAD,
@@ -90,6 +78,7 @@ static const EcDenoisingEffort efforts[] = {
         .pilot = {.grid = GRID_4, .n_scales = 2},
         .cleaning = {.grid = GRID_16, .twice = TRUE, .n_scales = 3},
         .cleaning_first = {.grid = GRID_16, .twice = TRUE, .n_scales = 3},
+        .grouping_step = 2,
     },
 };
 
@@ -190,7 +179,7 @@ static void measure_noise(Denoiser *self, EcFrameRole role, const EcNoiseEvidenc
 
 /* Frames */
 
-static void finish_frame(Denoiser *self, guint age)
+static void finish_frame(Denoiser *self, guint age, gboolean is_last)
 {
     EffcodeLayer *layer = &self->layer;
     EffcodeFrame *frame = g_queue_peek_nth(&layer->held, layer->held.length - 1 - age);
@@ -202,7 +191,7 @@ static void finish_frame(Denoiser *self, guint age)
     const gboolean paints = !layer->params->keeps_picture && !layer->params->batch;
     float variances[EC_MAX_PLANES];
     ec_smoother_finish(self->smoother, age, paints ? &frame->picture : NULL, get_effort(self),
-                       variances);
+                       is_last, variances);
 
     double sigmas[EC_MAX_PLANES] = {0};
     for (guint p = 0; p < self->n_planes; p++)
@@ -231,13 +220,14 @@ static void feed(EffcodeLayer *layer, EffcodeFrame *frame,
         measure_noise(self, role, evidence);
     ec_smoother_filter(self->smoother, sigma > 0 ? told : self->noise, get_effort(self));
     if (layer->held.length > layer->delay)
-        finish_frame(self, layer->delay);
+        finish_frame(self, layer->delay, layer->params->source == EFFCODE_SOURCE_STILLS);
 }
 
+/* A live stream may break at every frame, and has no time to take each for a still. */
 static void interrupt(EffcodeLayer *layer)
 {
     for (guint age = layer->held.length; age-- > 0;)
-        finish_frame((Denoiser *)layer, age);
+        finish_frame((Denoiser *)layer, age, age == 0 && !layer->params->live);
 }
 
 /* The layer */

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sort.h"
+
 #define SAMPLES_PER_BLOCK 48 /* so that the blocks of a small plane do not overlap much */
 
 /* That of rounding to 12 bits. Below it a block has no noise at all, as in a letterbox. */
 #define LEAST_VARIANCE (1 / 4095.0F / 4095.0F / 12)
 #define LEAST_POWER 0.01 /* in a spectrum */
+#define WHITE_RIPPLE 0.1F
 
 #define MOST_POWER 50.0F       /* that one coefficient counts for, in variances */
 #define TEXTURE 3.0F           /* a block with this many times the variance expected is not noise */
@@ -47,6 +50,14 @@ EcNoise ec_white_noise(float variance)
     for (int b = 0; b < EC_N_BRIGHTNESSES; b++)
         noise.variances[b] = MAX(variance, LEAST_VARIANCE);
     return noise;
+}
+
+gboolean ec_noise_is_white(const EcNoise *self)
+{
+    gboolean is_white = TRUE;
+    for (int k = 0; k < EC_N_FREQUENCIES; k++)
+        is_white &= fabsf(self->spectrum[k] - 1) < WHITE_RIPPLE;
+    return is_white;
 }
 
 float ec_noise_at(const EcNoise *self, float brightness)
@@ -217,11 +228,6 @@ static void assign_bands(const Sample *sample, const float ends[2])
     }
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 /* Adds the quiet blocks of a band to the meter's variances. */
 static void measure_band(EcNoiseMeter *meter, const Sample *sample, int band)
 {
@@ -235,7 +241,7 @@ static void measure_band(EcNoiseMeter *meter, const Sample *sample, int band)
         }
         if (n == 0)
             return;
-        qsort(energies, n, sizeof *energies, compare_floats);
+        ec_sort_floats(energies, n);
         const float quiet = QUIET * energies[(gsize)(sample->method->low_quantile * (double)n)];
         const float loud = LOUD * energies[(gsize)(HIGH_QUANTILE * (double)n)];
         for (Block *block = sample->blocks; block < end; block++) {

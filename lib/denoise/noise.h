@@ -12,6 +12,7 @@ typedef struct {
 } EcNoise;
 
 EcNoise ec_white_noise(float variance);
+gboolean ec_noise_is_white(const EcNoise *self);
 
 /* `brightness` is from 0 to 1. */
 float ec_noise_at(const EcNoise *self, float brightness);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "denoise/groups.h"
 #include "kernels/signal.h"
 
 #define PILOT_NOISE 0.3F /* about the share of the variance that a pilot has left */
@@ -51,14 +52,6 @@ static Frame *get_frame(const EcSmoother *self, guint age)
     return &self->frames[(self->newest + self->n_frames - age) % self->n_frames];
 }
 
-static guint count_halvings(gsize full, gsize own)
-{
-    guint halvings = 0;
-    while (ec_size_at_level(full, halvings) > own)
-        halvings++;
-    return halvings;
-}
-
 guint64 ec_smoother_predict_size(const EffcodePicture *format, guint delay)
 {
     guint64 n_samples = 0;
@@ -88,8 +81,8 @@ EcSmoother *ec_smoother_new(const EffcodePicture *format, guint delay, EcWorkers
     for (guint p = 0; p < self->n_planes; p++) {
         const gsize rows = sizes[p].rows;
         const gsize columns = sizes[p].columns;
-        self->benches[p] = (Bench){count_halvings(sizes->columns, columns),
-                                   count_halvings(sizes->rows, rows),
+        self->benches[p] = (Bench){effcode_count_halvings(sizes->columns, columns),
+                                   effcode_count_halvings(sizes->rows, rows),
                                    ec_shrinker_new(rows, columns, workers),
                                    ec_flow_new(rows, columns),
                                    ec_estimate_new(rows, columns),
@@ -319,7 +312,7 @@ static EcEstimate smooth(EcSmoother *self, guint plane, guint age, const EcDenoi
 }
 
 void ec_smoother_finish(EcSmoother *self, guint age, const EffcodePicture *picture,
-                        const EcDenoisingEffort *effort, float *variances)
+                        const EcDenoisingEffort *effort, gboolean is_last, float *variances)
 {
     const Frame *frame = get_frame(self, age);
     memcpy(variances, frame->variances, self->n_planes * sizeof *variances);
@@ -334,6 +327,12 @@ void ec_smoother_finish(EcSmoother *self, guint age, const EffcodePicture *pictu
         if (!is_done)
             ec_shrinker_clean(bench->shrinker, planes[p], smooth(self, p, age, effort),
                               frame->noise[p].spectrum, choose_cleaning(frame, effort));
+    }
+    if (is_last && frame->role == EC_FRAME_FIRST && effort->grouping_step > 0 &&
+        ec_noise_is_white(frame->noise)) {
+        const EffcodeMatrix refined = self->benches[0].fused.samples;
+        ec_filter_groups(refined, frame->noisy[0], planes[0], effort->grouping_step, self->workers);
+        planes[0] = refined;
     }
     const float deviations[] = {sqrtf(ec_noise_at(frame->noise, 0)),
                                 sqrtf(ec_noise_at(frame->noise, 1))};

@@ -22,7 +22,8 @@ typedef struct {
     EcBlockGrid meeting;     /* of the two directions */
     EcShrinkingEffort pilot; /* the cleaning of what motion is found in */
     EcShrinkingEffort cleaning;
-    EcShrinkingEffort cleaning_first; /* of a still, or a frame with no past */
+    EcShrinkingEffort cleaning_first; /* of a frame with no past */
+    guint grouping_step;              /* for a still, as in groups.h; 0 is no grouping */
 } EcDenoisingEffort;
 
 typedef struct EcSmoother EcSmoother;
@@ -50,6 +51,7 @@ EcFrameRole ec_smoother_read(EcSmoother *self, const EffcodePicture *picture, gb
 void ec_smoother_filter(EcSmoother *self, const EcNoise *noise, const EcDenoisingEffort *effort);
 
 /* Writes the frame that came `age` frames before the newest, unless `picture` is NULL, and gives
- * the mean variance of the noise that each of its planes had. */
+ * the mean variance of the noise that each of its planes had. If `is_last`, no frame follows
+ * it, so a first frame is a still. */
 void ec_smoother_finish(EcSmoother *self, guint age, const EffcodePicture *picture,
-                        const EcDenoisingEffort *effort, float *variances);
+                        const EcDenoisingEffort *effort, gboolean is_last, float *variances);

@@ -26,6 +26,23 @@ static float compare(const float *a, const float *b, gsize stride)
     return vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
+static void search(float *distances, const float *patch, const float *first, gsize stride,
+                   gsize size)
+{
+    for (gsize row = 0; row < EC_SEARCH; row++, distances += EC_SEARCH, first += stride) {
+        Vec sums[EC_SEARCH / VEC_LANES] = {0};
+        for (gsize y = 0; y < size; y++) {
+            for (gsize at = y * stride; at < y * stride + size; at++) {
+                for (gsize i = 0; i < G_N_ELEMENTS(sums); i++) {
+                    const Vec difference = vec_load(first + at + i * VEC_LANES) - patch[at];
+                    sums[i] += difference * difference;
+                }
+            }
+        }
+        memcpy(distances, sums, sizeof sums);
+    }
+}
+
 /* `n` rows, filtered along `step`. */
 VEC_INLINE void filter(float *restrict to, const float *from, gsize stride, gsize step,
                        const float *restrict taps, gsize n)
@@ -135,5 +152,5 @@ static void add_doubled(float *restrict to, gsize to_stride, const float *restri
     }
 }
 
-const EcMotionKernels EC_KERNEL_TABLE(ec_motion_kernels) = {compare, linearise, add_tapered, halve,
-                                                            add_doubled};
+const EcMotionKernels EC_KERNEL_TABLE(ec_motion_kernels) = {compare,     search, linearise,
+                                                            add_tapered, halve,  add_doubled};

@@ -7,6 +7,7 @@
 #define EC_WINDOW 16
 #define EC_N_TAPS 6
 #define EC_TAPS_BEFORE 2
+#define EC_SEARCH 32 /* places along each side of a search */
 
 /* A window between samples. */
 typedef struct {
@@ -29,6 +30,10 @@ typedef struct {
 typedef struct {
     /* The sum of squared differences. */
     float (*compare)(const float *a, const float *b, gsize stride);
+    /* Fills [EC_SEARCH, EC_SEARCH] with those sums, between a patch of `size` by `size` samples and
+     * each whose corner is that far from `first`. */
+    void (*search)(float *distances, const float *patch, const float *first, gsize stride,
+                   gsize size);
     /* d = target - window. The gradient is by central differences, of the window at `nearest`. */
     EcGradientSums (*linearise)(const float *target, EcWindow window, const float *nearest,
                                 gsize stride);

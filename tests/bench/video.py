@@ -22,6 +22,7 @@ PARTS = {
     "denoise": "video_denoise.fitted",
     "denoise-camera": "video_denoise.camera",
     "denoise-others": "video_denoise.others",
+    "denoise-stills": "video_denoise.stills",
     "denoise-speed": "video_denoise.speed",
     "lasso": "video_lasso.run_lasso",
     "lasso-learning": "video_lasso.run_learning",

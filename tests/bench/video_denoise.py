@@ -133,7 +133,7 @@ def compress(bench: VideoBench, frames: Frames, options: str) -> Frames:
 
 
 def camera(bench: VideoBench) -> None:
-    """Score noise like a camera's, clean clips, and stills."""
+    """Score noise like a camera's, and clean clips."""
     name, first, filters = OTHERS[1]
     clean = read_clip(bench.clip(name), 24, first, filters)
     shot_noise = np.sqrt(4 + 0.6 * clean)
@@ -155,7 +155,6 @@ def camera(bench: VideoBench) -> None:
     clips = (read_clip(path, 16, 100, "crop='min(iw,640)':'min(ih,360)'") for path in bench.clips)
     worst = min(psnr(denoise(bench, clip), clip) for clip in clips)
     bench.targets.check("Worst clean clip against itself, dB", worst, "over", 45)
-    stills(bench)
 
 
 def stills(bench: VideoBench) -> None:

@@ -118,6 +118,30 @@ static void test_qualities(void)
     g_assert_cmpfloat(score(make_params(0, EFFCODE_DENOISER_BALANCED), clean, clean), >, 45);
 }
 
+/* A lone frame gains from patches that recur, unless it is live. A file of one frame is a still. */
+static void test_stills(void)
+{
+    const gsize height = 3 * HEIGHT - 23; /* three strips, and one row of a fourth */
+    g_auto(EffcodeMatrix) clean = effcode_matrix_new(1, WIDTH * height);
+    for (gsize i = 0; i < clean.columns; i++)
+        clean.data[i] = (i % WIDTH + 2 * (i / WIDTH)) % 11 < 4 ? 0.3F : 0.7F;
+    g_auto(EffcodeMatrix) noisy = add_noise(clean, NULL, FALSE);
+    for (int sigma = 0; sigma <= SIGMA; sigma += SIGMA) {
+        EffcodeDenoiserParams params = make_params(sigma, EFFCODE_DENOISER_BALANCED);
+        params.layer.live = TRUE;
+        const double live = score(params, noisy, clean);
+        params.layer.live = FALSE;
+        g_auto(EffcodeMatrix) lone = denoise(params, noisy);
+        g_assert_cmpfloat(get_psnr(lone, clean), >, live + 2);
+        params.layer.source = EFFCODE_SOURCE_STILLS;
+        params.layer.n_threads = 3;
+        g_auto(EffcodeMatrix) still = denoise(params, noisy);
+        g_assert_cmpmem(still.data, still.columns * sizeof(float), lone.data,
+                        lone.columns * sizeof(float));
+    }
+    g_assert_cmpfloat(score(make_params(1e-30, EFFCODE_DENOISER_BEST), clean, clean), >, 50);
+}
+
 static void test_motion(void)
 {
     const EcShift truth = {9.3F, -4.6F};
@@ -434,6 +458,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/denoiser/qualities", test_qualities);
+    g_test_add_func("/denoiser/stills", test_stills);
     g_test_add_func("/denoiser/motion", test_motion);
     g_test_add_func("/denoiser/ghosts", test_ghosts);
     g_test_add_func("/denoiser/repeats", test_repeats);

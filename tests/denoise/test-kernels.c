@@ -300,6 +300,24 @@ static void test_windows(gconstpointer level)
         check_window(ec_motion_kernels_at(GPOINTER_TO_INT(level)), shifts[i]);
 }
 
+static void test_search(gconstpointer level)
+{
+    const int size = 5;
+    EffcodeMatrix plane = make_plane(EC_SEARCH + size, EC_SEARCH + size, 1);
+    float distances[EC_SEARCH * EC_SEARCH];
+    ec_motion_kernels_at(GPOINTER_TO_INT(level))
+        ->search(distances, ec_plane_at(plane, 7, 9), plane.data, plane.stride, size);
+    for (int i = 0; i < EC_SEARCH * EC_SEARCH; i++) {
+        double sum = 0;
+        for (int k = 0; k < size * size; k++)
+            sum += pow(*ec_plane_at(plane, 7 + k / size, 9 + k % size) -
+                           *ec_plane_at(plane, i / EC_SEARCH + k / size, i % EC_SEARCH + k % size),
+                       2);
+        g_assert_cmpfloat_with_epsilon(distances[i], sum, 1e-4);
+    }
+    ec_plane_clear(&plane);
+}
+
 static void test_pyramid(gconstpointer level)
 {
     const EcMotionKernels *kernels = ec_motion_kernels_at(GPOINTER_TO_INT(level));
@@ -333,5 +351,6 @@ int main(int argc, char **argv)
     test_add_at_each_level("/denoise-kernels/unclipping", test_unclipping);
     test_add_at_each_level("/denoise-kernels/windows", test_windows);
     test_add_at_each_level("/denoise-kernels/pyramid", test_pyramid);
+    test_add_at_each_level("/denoise-kernels/search", test_search);
     return g_test_run();
 }
