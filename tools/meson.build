@@ -17,6 +17,7 @@ media_module = shared_module(
     'media/converter.c',
     'media/decoder.c',
     'media/encoder.c',
+    'media/exif.c',
     'media/film.c',
     'media/media.c',
     'media/module.c',

@@ -91,6 +91,49 @@ static void test_exactness(void)
     g_assert_cmpfloat(compare_arrays("luma/white-still.npy", "luma/image.npy"), ==, 0);
 }
 
+/* Copies a file, with `size` bytes put in at `at`. */
+static void insert_bytes(const char *to, const char *from, gssize at, const char *bytes, gsize size)
+{
+    g_autoptr(GBytes) plain = read_file(from);
+    g_autoptr(GString) file =
+        g_string_new_len(g_bytes_get_data(plain, NULL), (gssize)g_bytes_get_size(plain));
+    g_string_insert_len(file, at, bytes, (gssize)size);
+    write_file(to, file->str, file->len);
+}
+
+/* Orientation 6, a quarter turn to the right, in each byte order. */
+#define BIG_EXIF "MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0\6\0\0\0\0\0\0"
+#define LITTLE_EXIF "II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\6\0\0\0\0\0\0\0"
+
+static void test_orientation(void)
+{
+    static const char png[] = "\0\0\0\32eXIf" BIG_EXIF "0000";
+    static const char webp[] = "EXIF\32\0\0\0" LITTLE_EXIF;
+    static const char jpeg[] = "\xff\xe1\0\42Exif\0\0" BIG_EXIF;
+    ffmpeg(
+        "-f lavfi -i testsrc=33x17 -frames:v 1 plain.png -frames:v 1 -pix_fmt yuvj420p plain.jpg "
+        "-frames:v 1 -lossless 1 plain.webp -frames:v 1 -vf transpose=clock upright.png");
+    insert_bytes("in.png", "plain.png", 33, png, sizeof png - 1);
+    insert_bytes("in.jpg", "plain.jpg", 2, jpeg, sizeof jpeg - 1);
+    insert_bytes("in.webp", "plain.webp", 12, webp, sizeof webp - 1);
+    g_autofree char *riff = NULL;
+    gsize size = 0;
+    g_assert_true(g_file_get_contents("in.webp", &riff, &size, NULL));
+    memcpy(riff + 4, &(guint32){GUINT32_TO_LE(size - 8)}, 4);
+    write_file("in.webp", riff, size);
+    ffmpeg("-i plain.jpg -vf format=yuvj444p,transpose=clock coded.png");
+
+    effcode(0, "denoise upright.png --sigma 0.01 -o upright.npy");
+    effcode(0, "denoise in.png --sigma 0.01 -o png.npy");
+    g_assert_cmpfloat(compare_arrays("png.npy", "upright.npy"), ==, 0);
+    effcode(0, "denoise in.webp --sigma 0.01 -o webp.npy");
+    g_assert_cmpfloat(compare_arrays("webp.npy", "upright.npy"), ==, 0);
+    effcode(0, "denoise coded.png --sigma 0.01 -o coded.npy");
+    effcode(0, "denoise in.jpg --sigma 0.01 -o jpeg.npy");
+    g_assert_cmpfloat(compare_arrays("jpeg.npy", "coded.npy"), <, 0.05);
+    assert_contains(effcode(2, "denoise in.png -o out.gif"), "too few colours");
+}
+
 static void test_failures(void)
 {
     save_film();
@@ -111,6 +154,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     sandbox_add_test("/filter/keeps-the-rest", test_keeps_the_rest);
     sandbox_add_test("/filter/exactness", test_exactness);
+    sandbox_add_test("/filter/orientation", test_orientation);
     sandbox_add_test("/filter/failures", test_failures);
     return g_test_run();
 }

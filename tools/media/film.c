@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "console.h"
+#include "media/exif.h"
 #include "media/pixels.h"
 
 /* A stated length may count a few frames that are never shown. */
@@ -125,14 +126,19 @@ static Turn find_turn(const Film *self, const AVFrame *frame)
         av_stream_get_side_data(self->container->stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
     if (stated != NULL)
         return turn_from_matrix(self->options.keeps_turn ? NULL : stated);
-    return turn_from_matrix(own != NULL ? (const int32_t *)own->data : NULL);
+    if (own != NULL)
+        return turn_from_matrix((const int32_t *)own->data);
+    /* A still is decoded as soon as it is read, so the packet is its own. */
+    return container_has_stills(self->container)
+               ? exif_find_turn(self->codec->codec_id, self->packet)
+               : (Turn){0};
 }
 
 static int prepare(Film *self, AVFrame *frame)
 {
     const Turn turn = find_turn(self, frame);
     const AVFrame like = {
-        .format = pixels_choose_format(frame->format, turn),
+        .format = pixels_choose_format(frame, turn),
         .width = frame->width,
         .height = frame->height,
         .colorspace = frame->colorspace,

@@ -28,8 +28,16 @@ static gboolean is_yuv(const AVPixFmtDescriptor *format)
     return format->nb_components >= 3 && !is_rgb(format);
 }
 
-static gboolean fits(enum AVPixelFormat id, Turn turn)
+gboolean pixels_are_ragged(const AVFrame *frame, enum AVPixelFormat format)
 {
+    const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(format);
+    return frame->width % (1 << layout->log2_chroma_w) != 0 ||
+           frame->height % (1 << layout->log2_chroma_h) != 0;
+}
+
+static gboolean fits(const AVFrame *frame, Turn turn)
+{
+    const enum AVPixelFormat id = frame->format;
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(id);
     const gboolean is_planar = (format->flags & AV_PIX_FMT_FLAG_PLANAR) != 0;
     const int depth = format->comp[0].depth;
@@ -38,21 +46,25 @@ static gboolean fits(enum AVPixelFormat id, Turn turn)
     if ((format->flags & odd) != 0 || depth < 8 || depth > 16 || id == AV_PIX_FMT_UYYVYY411 ||
         g_str_has_prefix(format->name, "xyz") || (is_rgb(format) && !is_planar && depth % 8 != 0))
         return FALSE;
+    /* Ragged chroma would come out of a mirror a pixel away from its luma. */
+    if ((turn.mirrored_x || turn.mirrored_y) && pixels_are_ragged(frame, id))
+        return FALSE;
     /* A turn moves whole pixels of each plane. */
     return turn_is_upright(turn) ||
            (format->log2_chroma_w == format->log2_chroma_h || (is_planar && !turn.transposed));
 }
 
-enum AVPixelFormat pixels_choose_format(enum AVPixelFormat format, Turn turn)
+enum AVPixelFormat pixels_choose_format(const AVFrame *frame, Turn turn)
 {
     static const enum AVPixelFormat plain[] = {
         AV_PIX_FMT_GRAY8,     AV_PIX_FMT_GRAY16,    AV_PIX_FMT_RGB24,   AV_PIX_FMT_RGBA,
         AV_PIX_FMT_RGB48,     AV_PIX_FMT_RGBA64,    AV_PIX_FMT_YUV444P, AV_PIX_FMT_YUV444P10,
         AV_PIX_FMT_YUV444P12, AV_PIX_FMT_YUV444P16, AV_PIX_FMT_NONE,
     };
+    const enum AVPixelFormat format = frame->format;
     const gboolean has_alpha = (av_pix_fmt_desc_get(format)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
-    return fits(format, turn) ? format
-                              : avcodec_find_best_pix_fmt_of_list(plain, format, has_alpha, NULL);
+    return fits(frame, turn) ? format
+                             : avcodec_find_best_pix_fmt_of_list(plain, format, has_alpha, NULL);
 }
 
 EffcodeColours pixels_get_colours(enum AVPixelFormat format)

@@ -22,8 +22,11 @@ static inline gboolean turn_is_upright(Turn turn)
     return !turn.transposed && !turn.mirrored_x && !turn.mirrored_y;
 }
 
-/* That format, or the nearest that can be viewed and given that turn. */
-enum AVPixelFormat pixels_choose_format(enum AVPixelFormat format, Turn turn);
+/* Whether the last samples of chroma would cover fewer pixels than the others. */
+gboolean pixels_are_ragged(const AVFrame *frame, enum AVPixelFormat format);
+
+/* The frame's format, or the nearest that can be viewed and given that turn. */
+enum AVPixelFormat pixels_choose_format(const AVFrame *frame, Turn turn);
 
 /* These take a format that was chosen so. */
 EffcodePicture pixels_view(const AVFrame *frame);

@@ -3,6 +3,8 @@
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
+#include "media/pixels.h"
+
 /* From RGB to YUV or back only rounds. */
 #define HARMLESS FF_LOSS_COLORSPACE
 /* The quantiser 1 of the encoders that descend from MPEG's, in units of FF_QP2LAMBDA. */
@@ -72,10 +74,7 @@ static void choose_format(Recipe *self, const AVFrame *frame, gboolean needs_eve
     enum AVPixelFormat best = format == NULL ? own : AV_PIX_FMT_NONE;
     self->format = best;
     for (; format != NULL && *format != AV_PIX_FMT_NONE; format++) {
-        const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(*format);
-        const gboolean is_ragged = frame->width % (1 << layout->log2_chroma_w) != 0 ||
-                                   frame->height % (1 << layout->log2_chroma_h) != 0;
-        if (!sws_isSupportedOutput(*format) || (needs_even && is_ragged))
+        if (!sws_isSupportedOutput(*format) || (needs_even && pixels_are_ragged(frame, *format)))
             continue;
         const enum AVPixelFormat better =
             av_find_best_pix_fmt_of_2(best, without_range(*format), own, has_alpha, NULL);

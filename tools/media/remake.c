@@ -255,6 +255,12 @@ static gboolean open_codec(Remake *self, const AVFrame *frame, GError **error)
                        recipe.encoder->name);
         return FALSE;
     }
+    /* Without a palette made for it, the picture would be far worse than it came in. */
+    if (self->options.encoder == NULL && av_pix_fmt_desc_get(recipe.format)->comp[0].depth < 8) {
+        options_refuse(error, "'%s' would hold too few colours; use .png, .webp or .mkv",
+                       self->output->name);
+        return FALSE;
+    }
     if (recipe.loss != 0)
         console_warn("'%s' cannot hold %s pixels, so they become %s", self->output->name,
                      av_get_pix_fmt_name(frame->format), av_get_pix_fmt_name(recipe.format));
