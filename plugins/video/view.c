@@ -25,13 +25,15 @@
 #endif
 
 #define DRAWN_CAPS                                                                                 \
-    "video/x-raw, format = " CAIRO_FORMAT ", width = " SIDES ", height = " SIDES                   \
+    "video/x-raw, format = " EC_VIDEO_FORMATS ", width = " SIDES ", height = " SIDES               \
     ", framerate = " GST_VIDEO_FPS_RANGE                                                           \
     ", pixel-aspect-ratio = (fraction) 1/1, interlace-mode = progressive"
 
 /* Lateness that a sink reports, from which on less is drawn. It drops frames at 20 ms. */
 #define LATENESS (5 * GST_MSECOND)
 #define COUNTING_TIME GST_SECOND
+
+#define OPAQUE 0xff000000U
 
 enum {
     PROP_VIEW = 1,
@@ -59,6 +61,8 @@ struct _GstFeatureView {
 
     /* These belong to the streaming thread. */
     EcDashboard *dashboard;
+    GstVideoInfo drawn;
+    GstVideoConverter *converter; /* from that to the output, or NULL if it is the same */
     EcVideoInput input;
     EcTimekeeper time;
     Counter counter;
@@ -102,11 +106,15 @@ static GstCaps *transform_caps(GstBaseTransform *base, GstPadDirection direction
     return gst_caps_intersect_full(filter, unfiltered, GST_CAPS_INTERSECT_FIRST);
 }
 
-/* A side that is free follows the other at the usual shape, in even pixels as encoders like. */
+/* The format is Cairo's if it can be. A side that is free follows the other at the usual shape, in
+ * even pixels as encoders like. */
 static GstCaps *fixate_caps(G_GNUC_UNUSED GstBaseTransform *base,
                             G_GNUC_UNUSED GstPadDirection direction, G_GNUC_UNUSED GstCaps *caps,
                             GstCaps *choices)
 {
+    g_autoptr(GstCaps) own = gst_caps_from_string("video/x-raw, format = " CAIRO_FORMAT);
+    if (gst_caps_can_intersect(choices, own))
+        gst_caps_take(&choices, gst_caps_intersect_full(choices, own, GST_CAPS_INTERSECT_FIRST));
     choices = gst_caps_make_writable(gst_caps_truncate(choices));
     GstStructure *fields = gst_caps_get_structure(choices, 0);
     int width = USUAL_WIDTH;
@@ -128,6 +136,17 @@ static void warm_up(GstFeatureView *self)
     ec_dashboard_draw(self->dashboard, bare, (EcCircumstances){.frame_rate = 1});
 }
 
+static void prepare_conversion(GstFeatureView *self, const GstVideoInfo *out)
+{
+    gst_video_info_set_format(&self->drawn, gst_video_format_from_string(CAIRO_FORMAT), out->width,
+                              out->height);
+    self->drawn.fps_n = out->fps_n;
+    self->drawn.fps_d = out->fps_d;
+    g_clear_pointer(&self->converter, gst_video_converter_free);
+    if (out->finfo != self->drawn.finfo)
+        self->converter = gst_video_converter_new(&self->drawn, out, NULL);
+}
+
 static gboolean set_info(GstVideoFilter *filter, GstCaps *in_caps, GstVideoInfo *in,
                          G_GNUC_UNUSED GstCaps *out_caps, GstVideoInfo *out)
 {
@@ -137,6 +156,7 @@ static gboolean set_info(GstVideoFilter *filter, GstCaps *in_caps, GstVideoInfo 
         self->dashboard = ec_dashboard_new(out->width, out->height);
     else
         ec_dashboard_resize(self->dashboard, out->width, out->height);
+    prepare_conversion(self, out);
     if (in->fps_n > 0 &&
         (in->fps_n != self->input.info.fps_n || in->fps_d != self->input.info.fps_d))
         self->counter.rate = (double)in->fps_n / in->fps_d;
@@ -173,6 +193,27 @@ static double measure_frame_rate(GstFeatureView *self, GstBuffer *buffer)
     return self->counter.rate;
 }
 
+/* Cairo leaves the spare byte of a pixel undefined, and videoconvert takes it for alpha. */
+static void copy_opaque(GstVideoFrame *to, const GstVideoFrame *from)
+{
+    const int width = GST_VIDEO_FRAME_WIDTH(to);
+    for (gssize r = 0; r < GST_VIDEO_FRAME_HEIGHT(to); r++) {
+        guint32 *row = (guint32 *)to->data[0] + r * to->info.stride[0] / 4;
+        const guint32 *drawn = (const guint32 *)from->data[0] + r * from->info.stride[0] / 4;
+        for (int c = 0; c < width; c++)
+            row[c] = drawn[c] | OPAQUE;
+    }
+}
+
+static void deliver(const GstFeatureView *self, cairo_surface_t *image, GstVideoFrame *out)
+{
+    GstVideoFrame drawn = {.info = self->drawn, .data = {cairo_image_surface_get_data(image)}};
+    drawn.info.stride[0] = cairo_image_surface_get_stride(image);
+    copy_opaque(self->converter != NULL ? &drawn : out, &drawn);
+    if (self->converter != NULL)
+        gst_video_converter_frame(self->converter, &drawn, out);
+}
+
 static GstFlowReturn transform_frame(GstVideoFilter *filter, GstVideoFrame *in, GstVideoFrame *out)
 {
     GstFeatureView *self = GST_FEATURE_VIEW(filter);
@@ -190,13 +231,7 @@ static GstFlowReturn transform_frame(GstVideoFilter *filter, GstVideoFrame *in, 
     GST_OBJECT_UNLOCK(self);
 
     ec_dashboard_set_view(self->dashboard, view);
-    cairo_surface_t *image = ec_dashboard_draw(self->dashboard, frame, circumstances);
-    const guint8 *from = cairo_image_surface_get_data(image);
-    guint8 *to = GST_VIDEO_FRAME_PLANE_DATA(out, 0);
-    for (gssize r = 0; r < cairo_image_surface_get_height(image); r++)
-        memcpy(to + r * GST_VIDEO_FRAME_PLANE_STRIDE(out, 0),
-               from + r * cairo_image_surface_get_stride(image),
-               cairo_image_surface_get_width(image) * sizeof(EcColour));
+    deliver(self, ec_dashboard_draw(self->dashboard, frame, circumstances), out);
     GST_BUFFER_FLAG_UNSET(out->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED |
                                            GST_VIDEO_BUFFER_FLAG_TFF | GST_VIDEO_BUFFER_FLAG_RFF |
                                            GST_VIDEO_BUFFER_FLAG_ONEFIELD);
@@ -269,6 +304,7 @@ static gboolean stop(GstBaseTransform *base)
 {
     ec_timekeeper_stop(&GST_FEATURE_VIEW(base)->time, GST_ELEMENT(base));
     g_clear_pointer(&GST_FEATURE_VIEW(base)->dashboard, ec_dashboard_free);
+    g_clear_pointer(&GST_FEATURE_VIEW(base)->converter, gst_video_converter_free);
     return TRUE;
 }
 

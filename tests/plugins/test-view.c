@@ -131,6 +131,28 @@ static void test_formats(void)
     }
 }
 
+/* Encoders take what it gives, and none of that is transparent. */
+static void test_outputs(void)
+{
+    static const char *const tails[] = {"videoconvert ! ", "",
+                                        "video/x-raw,format=I420 ! videoconvert ! "};
+    test_enter_folder();
+    for (gsize i = 0; i < G_N_ELEMENTS(tails); i++) {
+        test_run_pipeline(
+            NULL,
+            "videotestsrc pattern=green num-buffers=1 ! video/x-raw,width=32,height=32 ! "
+            "featureview view=input width=65 height=65 ! %svideo/x-raw,format=RGBA ! "
+            "filesink location=out",
+            tails[i]);
+        g_autofree guint8 *pixels = NULL;
+        g_assert_true(g_file_get_contents("out", (char **)&pixels, NULL, NULL));
+        g_assert_cmpuint(pixels[4 * (40 * 65 + 32)], <, 10);
+        g_assert_cmpuint(pixels[4 * (40 * 65 + 32) + 1], >, 245);
+        for (gsize j = 0; j < 65 * 65; j++)
+            g_assert_cmpuint(pixels[4 * j + 3], ==, 255);
+    }
+}
+
 int main(int argc, char **argv)
 {
     test_plugins_init(&argc, &argv);
@@ -139,5 +161,6 @@ int main(int argc, char **argv)
     g_test_add_func("/view/lateness", test_lateness);
     g_test_add_func("/view/repeatable", test_repeatable);
     g_test_add_func("/view/formats", test_formats);
+    g_test_add_func("/view/outputs", test_outputs);
     return g_test_run();
 }
