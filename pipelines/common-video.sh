@@ -94,16 +94,20 @@ open_video() {
 # reproduce EXPERIMENT [IN...] [-o FIGURE.png] [OPTION...]
 # IN is by default the sample. A figure that is not named goes to the build folder.
 reproduce() {
-    local name=$1 command=$build/tools/effcode word has_input='' has_figure='' previous=
+    local name=$1 command=$build/tools/effcode word words=() has_input='' has_figure='' previous=
     shift
     [[ -x $command ]] || fail "no command in $build; run $root/pipelines/demo"
     for word in "$@"; do
-        case $word in
-        -o* | --output*) has_figure=yes ;;
-        *) [[ $previous == -o || $previous == --output || ! -e $word ]] || has_input=yes ;;
-        esac
+        if [[ -e $word && $previous != -o && $previous != --output ]]; then
+            has_input=yes
+            [[ $word != -* ]] || word=./$word
+        elif [[ $word == -o* || $word == --output* ]]; then
+            has_figure=yes
+        fi
+        words+=("$word")
         previous=$word
     done
+    set -- "${words[@]}"
     [[ -n $has_input || ($# -gt 0 && $1 != -*) ]] || set -- "$sample" "$@"
     if [[ -z $has_figure ]]; then
         mkdir -p -- "$results"

@@ -30,6 +30,8 @@ static void test_file(void)
     RUN("video-file '-a ! b=.mp4' '-ü .WEBM' " SMALL " 'save-model=a \"b\" ! \\c' && "
         "[[ $(" COUNT_FRAMES "./-ü*) == 3 ]]");
     assert_model("a \"b\" ! \\c");
+    RUN("cp ./*.mp4 ./-other && reproduce-sums -other -o sums.png >/dev/null 2>&1 && [[ -s "
+        "sums.png ]]");
     g_assert_cmpint(test_shell("video-file ./*.mp4 ./*.WEBM 2>&1"), ==, 1);
     g_assert_cmpint(test_shell("video-file absent.mp4 new.webm 2>&1"), ==, 1);
     g_assert_cmpint(test_shell("video-file ./*.mp4 new.gif 2>&1"), ==, 2);
