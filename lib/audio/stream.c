@@ -149,6 +149,20 @@ static void allocate_signals(EffcodeAudioStream *self, const EcFilterBank *filte
     *get_output(self) = ec_backlog_new(n_rows, 2 * most_ready);
 }
 
+/* The stream holds a lesson several times over, and a learner of filters holds its spectra too. */
+static gboolean check_memory(const EffcodeAudioStream *self, const EcFilterBank *filters,
+                             GError **error)
+{
+    const double bytes_per_sample = self->learner->most_taps > 1 ? 72 : 32;
+    const double bytes_per_tap = 48;
+    const gsize n_samples = self->learns ? self->schedule.history * filters->n_inputs : 0;
+    const gsize n_taps = (self->schedule.tail + 1) * filters->taps.rows;
+    g_autofree char *subject =
+        g_strdup_printf("Working on %u channels at %u Hz", filters->n_inputs, self->input.rate);
+    return ec_check_memory(bytes_per_sample * (double)n_samples + bytes_per_tap * (double)n_taps,
+                           subject, "Use fewer channels, a lower rate or a shorter memory", error);
+}
+
 EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError **error)
 {
     g_autoptr(EffcodeAudioStream) self = g_new(EffcodeAudioStream, 1);
@@ -165,7 +179,8 @@ EffcodeAudioStream *ec_audio_stream_new(const EcAudioStreamSetup *setup, GError 
     }
 
     g_autoptr(EcFilterBank) filters = self->learner->class->get_filters(self->learner);
-    if (!ec_schedule_init(&self->schedule, setup, filters, error))
+    if (!ec_schedule_init(&self->schedule, setup, filters, error) ||
+        !check_memory(self, filters, error))
         return NULL;
     for (guint i = 0; i < filters->n_inputs; i++)
         self->channels[i] = setup->channels != NULL ? setup->channels[i] : i;
@@ -521,6 +536,9 @@ gboolean effcode_audio_stream_save(const EffcodeAudioStream *self, const char *p
     return file != NULL && effcode_model_save(file, path, error);
 }
 
+/* Times a sample of 2^24 and any number of taps, it is still a float. */
+#define MOST_IN_A_MODEL 1e20F
+
 EcFilterBank *ec_audio_stream_load_filters(const EffcodeModel *file, guint n_inputs, guint rate,
                                            GError **error)
 {
@@ -538,6 +556,10 @@ EcFilterBank *ec_audio_stream_load_filters(const EffcodeModel *file, guint n_inp
         return NULL;
     if (n_outputs > 2 * (gsize)EFFCODE_MAX_CHANNELS) {
         ec_model_refuse(file, error, "is damaged: its filters have %zu outputs", n_outputs);
+        return NULL;
+    }
+    if (ec_model_find_peak(file) > MOST_IN_A_MODEL) {
+        ec_model_refuse(file, error, "is damaged: it has numbers past %g", MOST_IN_A_MODEL);
         return NULL;
     }
     if (n_taps > 1 && learned_at != rate) {

@@ -11,7 +11,6 @@
 #include "vision/patches.h"
 
 #define USUAL_PATCH_SIZE 12
-#define MOST_RESPONSES ((gsize)1 << 28) /* floats for a frame */
 #define TILES_AT_A_TIME 128
 #define NOTED_TILES 256
 
@@ -358,6 +357,20 @@ static gboolean check_input(const Coder *self, const EffcodeFrame *frame, gsize 
     return FALSE;
 }
 
+static gboolean check_memory(const Coder *self, const EffcodeFrame *frame, EffcodeLayout input,
+                             GError **error)
+{
+    const EffcodeBasisParams *params = get_params(self);
+    const gsize n = effcode_patch_shape_count(self->shape);
+    double n_floats = ec_basis_count_floats(params, n) + (double)effcode_layout_count(input);
+    if (ec_basis_is_learned(params->method) && params->layer.learn && self->observer == NULL)
+        n_floats += ec_observer_count_floats(params, n);
+    if (!params->layer.batch)
+        n_floats += EC_FEATURES_IN_FLIGHT * (double)effcode_layout_count(lay_out(self, input));
+    return ec_layer_check_memory(
+        frame, n_floats, "Choose a longer step, fewer components or smaller patches", error);
+}
+
 static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const EffcodeFeature *input,
                       GError **error)
 {
@@ -368,13 +381,8 @@ static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const Effc
         !ec_basis_settle(params, shape, error))
         return FALSE;
     self->shape = shape;
-    if (has_frames(self) && !params->layer.batch &&
-        effcode_layout_count(lay_out(self, input->layout)) > MOST_RESPONSES) {
-        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
-                    "The responses of a frame would take over 1 GiB: choose a longer step, or "
-                    "fewer components");
+    if (!check_memory(self, frame, input->layout, error))
         return FALSE;
-    }
     if (ec_basis_is_learned(params->method) || self->projection.filters.rows > 0)
         return TRUE;
     if (!ec_bank_fits(params, shape))

@@ -27,6 +27,24 @@ struct EcObserver {
     EffcodeCovariance *noise;
 };
 
+static gsize count_rows(const EffcodeBasisParams *params, gsize columns)
+{
+    const gboolean batch = params->layer.batch;
+    const gboolean has_frames = params->layer.source != EFFCODE_SOURCE_SAMPLES;
+    const gsize row_bytes = ec_round_up(columns * sizeof(float), EC_ALIGNMENT);
+    const gsize most = !batch ? ONLINE_ROWS : has_frames ? BATCH_PATCHES : BATCH_SAMPLES;
+    return MIN(most, (batch ? BATCH_BYTES : ONLINE_BYTES) / row_bytes);
+}
+
+/* Rows of up to twice the dimensions, or else the rows and the solver's copy of them. */
+double ec_observer_count_floats(const EffcodeBasisParams *params, gsize n_dimensions)
+{
+    if (params->layer.source == EFFCODE_SOURCE_SAMPLES &&
+        ec_basis_takes_covariance(params, n_dimensions))
+        return 0;
+    return 2.0 * (double)(count_rows(params, n_dimensions) * n_dimensions);
+}
+
 EcObserver *ec_observer_new(const EffcodeBasisParams *params, EffcodePatchShape shape)
 {
     const gsize n = effcode_patch_shape_count(shape);
@@ -41,12 +59,8 @@ EcObserver *ec_observer_new(const EffcodeBasisParams *params, EffcodePatchShape 
         self->noise = is_oriented ? effcode_covariance_new(NULL, n, NULL) : NULL;
         return self;
     }
-    const gboolean batch = params->layer.batch;
     const gsize columns = self->shifts ? 2 * n : n;
-    const gsize row_bytes = ec_round_up(columns * sizeof(float), EC_ALIGNMENT);
-    const gsize most = !batch ? ONLINE_ROWS : self->has_frames ? BATCH_PATCHES : BATCH_SAMPLES;
-    self->rows = ec_row_sample_new(MIN(most, (batch ? BATCH_BYTES : ONLINE_BYTES) / row_bytes),
-                                   columns, !batch);
+    self->rows = ec_row_sample_new(count_rows(params, columns), columns, !params->layer.batch);
     return self;
 }
 

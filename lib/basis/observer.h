@@ -16,3 +16,6 @@ void ec_observer_feed(EcObserver *self, const EffcodeFeature *input, const Effco
 /* All so far, which feeding leaves alone until the next such call, unless it is for a batch.
  * `n_samples` gets how many samples that stands for. */
 EcEvidence ec_observer_get_evidence(EcObserver *self, double *n_samples);
+
+/* About what it takes, beyond any covariances. */
+double ec_observer_count_floats(const EffcodeBasisParams *params, gsize n_dimensions);

@@ -16,6 +16,7 @@
 #define MOST_COVARIANCE_DIMENSIONS 4096
 #define MOST_SOURCES 1024
 #define MOST_FILTER_FLOATS (1 << 24)
+#define MATRICES_AT_ONCE 8
 #define PURSUIT_COMPONENTS 8
 
 /* The power method pays from this many dimensions, for at most one component in so many. */
@@ -98,6 +99,15 @@ gboolean ec_basis_settle(EffcodeBasisParams *params, EffcodePatchShape shape, GE
                 "components, or smaller patches",
                 params->n_components, n, name);
     return FALSE;
+}
+
+/* Matrices of doubles: several the size of the filters, and as many of the covariance. */
+double ec_basis_count_floats(const EffcodeBasisParams *params, gsize n_dimensions)
+{
+    const gboolean is_square = ec_basis_is_learned(params->method) && params->layer.learn &&
+                               !uses_power_method(params, n_dimensions);
+    return 2.0 * MATRICES_AT_ONCE * (double)n_dimensions *
+           (double)(params->n_components + (is_square ? n_dimensions : 0));
 }
 
 /* Decompositions are in doubles and vectorise poorly, so they count several times. */

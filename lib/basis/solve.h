@@ -52,3 +52,6 @@ EffcodeBasis ec_basis_solve(const EcBasisTask *task);
 
 /* Of the grid of topographic ICA. */
 guint ec_count_grid_columns(gsize n_components);
+
+/* About what a basis takes, with the solving of it. */
+double ec_basis_count_floats(const EffcodeBasisParams *params, gsize n_dimensions);

@@ -17,3 +17,8 @@ static inline float *ec_floats_new(gsize count)
     return g_aligned_alloc0(ec_round_up(count, EC_ALIGNMENT / sizeof(float)), sizeof(float),
                             EC_ALIGNMENT);
 }
+
+/* GLib aborts if an allocation fails, so ask this before any that a user's numbers can make large.
+ * It refuses more than EFFCODE_MAX_MEMORY, or than the system will grant now. `subject` and
+ * `remedy`, which may be empty, begin sentences. */
+gboolean ec_check_memory(double bytes, const char *subject, const char *remedy, GError **error);

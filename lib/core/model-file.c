@@ -5,6 +5,8 @@
  * The names and keys of a model's input begin with "input.", and so on down the chain. */
 #include "core/model.h"
 
+#include <effcode/error.h>
+#include <glib/gstdio.h>
 #include <json-glib/json-glib.h>
 #include <math.h>
 #include <string.h>
@@ -237,6 +239,12 @@ static gboolean read_tensor(EffcodeModel *self, const char *name, JsonNode *entr
            ec_model_refuse(self, error, "is damaged: \"%s\" is not finite", name);
 }
 
+static gboolean check_room(const EffcodeModel *self, gsize size, GError **error)
+{
+    g_autofree char *subject = g_strconcat("The model ", self->origin, NULL);
+    return ec_check_memory((double)size, subject, "", error);
+}
+
 static gboolean parse(EffcodeModel *self, const char *bytes, gsize size, const char *kind,
                       GError **error)
 {
@@ -258,6 +266,8 @@ static gboolean parse(EffcodeModel *self, const char *bytes, gsize size, const c
     if (!read_settings(self, root, error) || !check_kinds(self, kind, error))
         return FALSE;
 
+    if (!check_room(self, size, error))
+        return FALSE;
     Body body = {.bytes = bytes + n_header_bytes, .size = size - n_header_bytes};
     JsonObject *header = json_node_get_object(root);
     g_autoptr(GList) names = json_object_get_members(header);
@@ -286,6 +296,13 @@ EffcodeModel *effcode_model_load(const char *path, const char *kind, GError **er
     g_autofree char *origin = g_filename_display_name(path);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         ec_model_refuse(&(EffcodeModel){.origin = origin}, error, "is not a regular file");
+        return NULL;
+    }
+    GStatBuf status;
+    if (g_stat(path, &status) == 0 && (double)status.st_size > EFFCODE_MAX_MODEL_BYTES) {
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
+                    "The model %s has %.1f GB, and the limit is %.0f GB", origin,
+                    (double)status.st_size / 1e9, EFFCODE_MAX_MODEL_BYTES / 1e9);
         return NULL;
     }
     /* Mapped, so that a huge file of another sort is refused without being read. */

@@ -105,6 +105,25 @@ gboolean ec_model_check_kind(const EffcodeModel *self, const char *kind, GError 
                            kind);
 }
 
+float ec_model_find_peak(const EffcodeModel *self)
+{
+    float peak = 0;
+    for (GTreeNode *n = g_tree_node_first(self->tensors); n != NULL; n = g_tree_node_next(n)) {
+        const EffcodeTensor *tensor = g_tree_node_value(n);
+        for (gsize i = ec_shape_count(tensor->shape); i-- > 0;)
+            peak = MAX(peak, fabsf(tensor->data[i]));
+    }
+    return peak;
+}
+
+gsize ec_model_count_values(const EffcodeModel *self)
+{
+    gsize count = 0;
+    for (GTreeNode *n = g_tree_node_first(self->tensors); n != NULL; n = g_tree_node_next(n))
+        count += ec_shape_count(((const EffcodeTensor *)g_tree_node_value(n))->shape);
+    return count;
+}
+
 EffcodeMatrix effcode_tensor_as_matrix(const EffcodeTensor *tensor)
 {
     const gsize rows = tensor->shape.rank > 0 ? tensor->shape.sizes[0] : 1;

@@ -40,6 +40,10 @@ gboolean ec_model_check_kind(const EffcodeModel *self, const char *kind, GError 
 gboolean ec_model_refuse(const EffcodeModel *self, GError **error, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* Over all its tensors, without those of its input. */
+float ec_model_find_peak(const EffcodeModel *self);
+gsize ec_model_count_values(const EffcodeModel *self);
+
 gsize ec_shape_count(EffcodeShape shape);
 
 /* "[2, any]" */

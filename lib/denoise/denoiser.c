@@ -1,6 +1,5 @@
 #include <effcode/denoiser.h>
 
-#include <effcode/error.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,8 +8,6 @@
 #include "video/layer.h"
 
 #define LIVE_MS 100
-#define GIGABYTE G_GUINT64_CONSTANT(1000000000)
-#define MOST_GIGABYTES 8
 /* How long noise that was measured between frames is preferred to a guess from a frame alone. */
 #define TRUSTED_SECONDS 1.0
 /* In a model. Noise of more variance than this would be all there is to see. */
@@ -91,6 +88,13 @@ static const EcDenoisingEffort *get_effort(const Denoiser *self)
 
 /* The noise */
 
+/* So that the model opens again, even after frames of random bits. */
+static void bound_variances(const EffcodeTensor *tensor)
+{
+    for (gsize i = 0; i < ec_shape_count(tensor->shape); i++)
+        tensor->data[i] = CLAMP(tensor->data[i], LEAST_VARIANCE, MOST_VARIANCE);
+}
+
 static void publish_noise(Denoiser *self)
 {
     EffcodeModel *model = ec_model_new(ec_denoiser_kind.name);
@@ -100,6 +104,8 @@ static void publish_noise(Denoiser *self)
                         (EffcodeMatrix){self->noise->spectrum, n, EC_N_FREQUENCIES, stride});
     ec_model_set_matrix(model, "variances",
                         (EffcodeMatrix){self->noise->variances, n, EC_N_BRIGHTNESSES, stride});
+    bound_variances(g_tree_lookup(model->tensors, "spectra"));
+    bound_variances(g_tree_lookup(model->tensors, "variances"));
     ec_layer_publish(&self->layer, model);
 }
 
@@ -248,15 +254,11 @@ static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame,
                       G_GNUC_UNUSED const EffcodeFeature *input, GError **error)
 {
     Denoiser *self = (Denoiser *)layer;
-    const guint64 size = ec_smoother_predict_size(&frame->picture, layer->delay);
-    if (size > MOST_GIGABYTES * GIGABYTE) {
-        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
-                    "Denoising frames of %ux%u would take %.1f GB, and the limit is %d. A lower "
-                    "quality or latency takes less",
-                    frame->width, frame->height, (double)size / GIGABYTE, MOST_GIGABYTES);
-        return FALSE;
-    }
     close_denoiser(layer);
+    const double size = (double)ec_smoother_predict_size(&frame->picture, layer->delay);
+    if (!ec_layer_check_memory(frame, size / sizeof(float), "A lower quality or latency takes less",
+                               error))
+        return FALSE;
     self->n_planes = effcode_picture_count_components(&frame->picture);
     self->n_known = 0;
     self->trusted_until = 0;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "core/pages.h"
 #include "stats/products.h"
 
@@ -54,6 +55,17 @@ gboolean ec_generator_accepts(const EffcodeModel *model)
 {
     Sizes sizes;
     return model != NULL && find_functions(model, &sizes) != NULL;
+}
+
+double ec_generator_count_floats(const EffcodeModel *model, gsize rows, gsize columns)
+{
+    Sizes sizes;
+    if (find_functions(model, &sizes) == NULL)
+        return 0;
+    const gsize n_tiles = ((rows - 1) / sizes.rows + 1) * ((columns - 1) / sizes.columns + 1);
+    const gsize length =
+        ec_round_up(sizes.frames * sizes.rows * sizes.columns, EC_ALIGNMENT / sizeof(float));
+    return (double)n_tiles * (double)(length + sizes.count) + (double)length * (double)sizes.count;
 }
 
 static void scale_to_energy(float *values, gsize n, double energy)

@@ -11,6 +11,9 @@ typedef struct EcGenerator EcGenerator;
 /* Whether it has functions to draw with; see effcode/scene-synth.h. */
 gboolean ec_generator_accepts(const EffcodeModel *model);
 
+/* About what it takes to draw images of this size from a model that it accepts. */
+double ec_generator_count_floats(const EffcodeModel *model, gsize rows, gsize columns);
+
 /* The weights are generalised Gaussians of this shape. `rand` must outlive it. */
 EcGenerator *ec_generator_new(double shape, GRand *rand);
 void ec_generator_free(EcGenerator *self);

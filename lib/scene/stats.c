@@ -11,6 +11,7 @@
 #include "video/layer.h"
 
 #define LIVE_VALUES (1U << 18) /* of a frame, that the costly probes read */
+#define N_COPIES 4             /* of the input, that it and its probes make */
 #define ROWS_AT_A_TIME 32
 #define BLOCK 512 /* entries whose channels are parted at a time */
 
@@ -56,12 +57,15 @@ static void forget_all(EffcodeLayer *layer)
 }
 
 /* Frames of any size and format add up, as long as they hold the same thing. */
-static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *frame,
-                      const EffcodeFeature *input, GError **error)
+static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const EffcodeFeature *input,
+                      GError **error)
 {
     Stats *self = (Stats *)layer;
     EcSubject *subject = &self->subject;
     const gsize channels = input->layout.channels;
+    if (!ec_layer_check_memory(frame, N_COPIES * (double)effcode_layout_count(input->layout), "",
+                               error))
+        return FALSE;
     if (g_strcmp0(input->name, self->input) == 0 && channels == subject->layout.channels)
         return TRUE;
     if (layer->params->batch && self->input != NULL) {

@@ -8,6 +8,8 @@
 #include "scene/waves.h"
 #include "video/layer.h"
 
+#define FLOATS_PER_SAMPLE 5 /* in a plane, with its transform and its turns */
+
 typedef struct {
     EffcodeLayer layer;
     GRand *rand;
@@ -16,7 +18,8 @@ typedef struct {
     EcWaves planes[3]; /* the luma, or each component */
     guint n_planes;
     gboolean has_turns;
-    guint32 *bits; /* for each pixel, to shuffle by */
+    gboolean can_draw; /* there is room for the generator */
+    guint32 *bits;     /* for each pixel, to shuffle by */
     const EffcodePicture *picture;
 } Synth;
 
@@ -75,6 +78,24 @@ static const EffcodeModel *find_model(const Synth *self, const EffcodeFrame *fra
     return ec_generator_accepts(model) ? model : NULL;
 }
 
+static gboolean can_draw(const EffcodeFrame *frame, const EffcodeModel *model, GError **error)
+{
+    return ec_layer_check_memory(frame,
+                                 ec_generator_count_floats(model, frame->height, frame->width),
+                                 "A model of fewer functions, or larger ones, takes less", error);
+}
+
+/* A model from upstream may come at any time. */
+static const EffcodeModel *find_usable_model(Synth *self, const EffcodeFrame *frame)
+{
+    const EffcodeModel *model = find_model(self, frame);
+    g_autoptr(GError) error = NULL;
+    if (model == NULL || self->can_draw || (self->can_draw = can_draw(frame, model, &error)))
+        return model;
+    ec_layer_warn(&self->layer, "%s", error->message);
+    return NULL;
+}
+
 /* Fills the luma with something of unit variance, and brings that to `deviation`. */
 static void invent(Synth *self, const EffcodeFrame *frame)
 {
@@ -87,7 +108,7 @@ static void invent(Synth *self, const EffcodeFrame *frame)
     } else if (params->match == EFFCODE_MATCH_POWER_LAW) {
         effcode_random_fill_normal(self->rand, image.data, n);
         ec_waves_impose_power_law(&self->planes[0], params->exponent, FALSE);
-    } else if (find_model(self, frame) != NULL) {
+    } else if (find_usable_model(self, frame) != NULL) {
         ec_generator_draw(self->generator, image, find_model(self, frame),
                           params->layer.source == EFFCODE_SOURCE_STILLS, self->layer.workers);
     } else {
@@ -126,6 +147,15 @@ static void free_planes(Synth *self)
     g_clear_pointer(&self->bits, g_free);
 }
 
+static gboolean check_memory(const Synth *self, const EffcodeFrame *frame, GError **error)
+{
+    const double n_floats =
+        (double)frame->width * frame->height * FLOATS_PER_SAMPLE * self->n_planes;
+    const EffcodeModel *model = self->generator != NULL ? find_model(self, frame) : NULL;
+    return ec_layer_check_memory(frame, n_floats, "", error) &&
+           (model == NULL || can_draw(frame, model, error));
+}
+
 static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame,
                       G_GNUC_UNUSED const EffcodeFeature *input, GError **error)
 {
@@ -140,10 +170,12 @@ static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame,
         ec_layer_warn(layer, "The picture is grey until a dictionary or a patch basis comes");
     }
     free_planes(self);
-    self->has_turns = FALSE;
+    self->has_turns = self->can_draw = FALSE;
     self->n_planes = params->colour && params->match <= EFFCODE_MATCH_SPACETIME
                          ? effcode_picture_count_components(&frame->picture)
                          : 1;
+    if (!check_memory(self, frame, error))
+        return FALSE;
     for (guint c = 0; c < self->n_planes; c++)
         self->planes[c] =
             ec_waves_new(frame->picture.components[c].rows, frame->picture.components[c].columns);

@@ -349,7 +349,7 @@ static void close_cca(EffcodeLayer *layer)
     effcode_matrix64_clear(&self->filters);
 }
 
-static gboolean start_frames(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *frame,
+static gboolean start_frames(EffcodeLayer *layer, const EffcodeFrame *frame,
                              const EffcodeFeature *input, GError **error)
 {
     ec_warn_if_idle(layer);
@@ -357,7 +357,10 @@ static gboolean start_frames(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFra
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
                     "Two views side by side have one channel, and \"%s\" has %zu", input->name,
                     input->layout.channels);
-    return input->layout.channels == 1;
+    /* The next input, the halves, and features that are no larger than those. */
+    const double n_floats =
+        (2.0 + EC_FEATURES_IN_FLIGHT) * (double)effcode_layout_count(input->layout);
+    return input->layout.channels == 1 && ec_layer_check_memory(frame, n_floats, "", error);
 }
 
 static gboolean start_samples(EffcodeLayer *layer, const EffcodeFrame *frame,

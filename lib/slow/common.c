@@ -3,6 +3,7 @@
 #include <effcode/covariance.h>
 #include <effcode/error.h>
 
+#include "core/memory.h"
 #include "linear/algebra.h"
 
 #define MOST_CHANNELS (1U << 24)
@@ -89,7 +90,7 @@ gboolean ec_check_dimensions(const char *subject, gsize n_dimensions, guint n_su
     const double bytes =
         (n_sums + SOLVER_MATRICES) * (double)n_dimensions * (double)n_dimensions * sizeof(double);
     if (bytes <= EFFCODE_MAX_COVARIANCE_BYTES)
-        return TRUE;
+        return ec_check_memory(bytes, subject, remedy, error);
     g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
                 "%s has %zu dimensions, which would take %.1f GB of memory to learn, and the limit "
                 "is %.0f GB. %s",

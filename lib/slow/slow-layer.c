@@ -325,16 +325,34 @@ static gboolean open_slow(EffcodeLayer *layer, GError **error)
     return TRUE;
 }
 
-static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *frame,
-                      const EffcodeFeature *input, GError **error)
+/* Two copies of the input, and each stage's output while new weights are faded in. */
+static double count_floats(const Slow *self, EffcodeLayout input)
+{
+    const gsize window = self->network.input == EC_SLOW_ON_SAMPLES ? get_params(self)->window : 1;
+    double count = 2.0 * (double)(effcode_layout_count(input) * window);
+    if (self->network.input == EC_SLOW_ON_PATCHES) {
+        const guint size = get_params(self)->patch_size;
+        for (guint i = 0; i < self->network.n_stages; i++)
+            count += (EC_FEATURES_IN_FLIGHT + 1.0) *
+                     (double)effcode_layout_count(effcode_layout_of_tiles(
+                         input, size, size, self->network.stages[i].n_outputs));
+    }
+    return count;
+}
+
+static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const EffcodeFeature *input,
+                      GError **error)
 {
     Slow *self = (Slow *)layer;
-    if (self->network.n_stages > 0)
-        return ec_check_channels(layer, input, self->network.n_channels, error);
-    ec_warn_if_idle(layer);
-    if (get_params(self)->pooling == EFFCODE_POOLING_AUTO)
-        get_params(self)->pooling = ec_choose_pooling(get_params(self), input);
-    return build(self, input->layout.channels, error);
+    if (self->network.n_stages == 0) {
+        ec_warn_if_idle(layer);
+        if (get_params(self)->pooling == EFFCODE_POOLING_AUTO)
+            get_params(self)->pooling = ec_choose_pooling(get_params(self), input);
+        if (!build(self, input->layout.channels, error))
+            return FALSE;
+    }
+    return ec_check_channels(layer, input, self->network.n_channels, error) &&
+           ec_layer_check_memory(frame, count_floats(self, input->layout), "", error);
 }
 
 static const EffcodeChoice scopes[] = {

@@ -2,6 +2,7 @@
 #include <effcode/error.h>
 #include <math.h>
 
+#include "core/memory.h"
 #include "kinds.h"
 #include "sparse/atoms.h"
 #include "sparse/film-learner.h"
@@ -11,7 +12,8 @@
 #define LIVE_MS 67
 
 #define MOST_TABLE_BYTES ((gsize)1 << 28)
-#define MOST_FRAME_BYTES ((gsize)1 << 31)
+
+#define ATOM_COPIES 6 /* that coding makes, and that learning makes */
 
 #define TOLERANCE 0.25 /* which costs about 0.5% of energy */
 #define LATE_TOLERANCE 0.6
@@ -102,6 +104,21 @@ static void prepare_to_learn(Sparse *self)
     self->next_codebook = ec_codebook_new(self->codebook->size);
     self->lesson.clips = self->clips;
     self->lesson.drift = params->drift;
+}
+
+/* What that will take. A learner's codes stay open for as long as is best, whatever the delay. */
+static double count_learning_floats(const Sparse *self)
+{
+    const EffcodeLayerParams *params = self->layer.params;
+    EcCodebookSize size = self->codebook->size;
+    if (self->clips != NULL || !params->learn)
+        return 0;
+    const gsize spare_table = ec_codebook_measure_table(size);
+    size.n_open = ec_choose_open_frames(size.n_frames);
+    const gsize bytes = spare_table + ec_codebook_measure_table(size) +
+                        (params->batch ? BATCH_CLIP_BYTES : ONLINE_CLIP_BYTES);
+    return (double)bytes / sizeof(float) +
+           ATOM_COPIES * (double)(self->atoms.rows * self->atoms.columns);
 }
 
 /* A frozen picture would in time make a good dictionary forget all else. */
@@ -235,6 +252,10 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
                     EFFCODE_MAX_ATOM_SIZE, MOST_TABLE_BYTES >> 20);
         return FALSE;
     }
+    if (!ec_check_memory((double)(ec_codebook_measure_table(size) +
+                                  ATOM_COPIES * ec_shape_count(get_shape(params)) * sizeof(float)),
+                         "The dictionary", "Use fewer atoms, or smaller ones", error))
+        return FALSE;
     if (model == NULL)
         self->atoms = effcode_matrix_new(params->n_atoms, params->patch_frames * n_pixels);
     self->lesson.step =
@@ -257,8 +278,8 @@ static void close_coder(EffcodeLayer *layer)
     effcode_matrix_clear(&self->atoms);
 }
 
-static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *frame,
-                      const EffcodeFeature *input, GError **error)
+static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const EffcodeFeature *input,
+                      GError **error)
 {
     Sparse *self = (Sparse *)layer;
     const EffcodeSparseCoderParams *params = ec_get_sparse_params(layer);
@@ -271,16 +292,15 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
     self->layout = effcode_layout_of_tiles(input->layout, params->patch_size, params->patch_size,
                                            params->n_atoms);
     const gsize n_tiles = self->layout.rows * self->layout.columns;
-    if (n_tiles * (ec_coder_measure_tile(self->codebook) + params->n_atoms * sizeof(float)) >
-        MOST_FRAME_BYTES) {
-        g_set_error(
-            error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
-            "%zu tiles of %u atoms are past the limit of %zu MiB for a frame's codes; use a "
-            "smaller picture, larger patches or fewer atoms",
-            n_tiles, params->n_atoms, MOST_FRAME_BYTES >> 20);
-        return FALSE;
-    }
+    const gsize tile_floats = ec_coder_measure_tile(self->codebook) / sizeof(float) +
+                              (gsize)params->n_atoms * (layer->delay + EC_FEATURES_IN_FLIGHT);
+    /* Each frame that it holds has its input and its luma. */
+    const gsize held_floats = effcode_layout_count(input->layout) * 2 * layer->delay;
     g_clear_pointer(&self->coder, ec_coder_free);
+    if (!ec_layer_check_memory(
+            frame, (double)(n_tiles * tile_floats + held_floats) + count_learning_floats(self),
+            "Use a smaller picture, larger patches or fewer atoms", error))
+        return FALSE;
     self->coder = ec_coder_new(self->codebook, n_tiles, layer->workers);
     return TRUE;
 }

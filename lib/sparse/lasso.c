@@ -105,7 +105,8 @@ EffcodeLasso *effcode_lasso_new(EffcodeMatrix atoms, GError **error)
     }
     for (gsize k = 0; k < atoms.rows; k++) {
         if (!isfinite(measure_energy(effcode_matrix_row(atoms, k), atoms.columns))) {
-            g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, "Atom %zu is not finite", k);
+            g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                        "Atom %zu is not finite, or its squared length is not", k);
             return NULL;
         }
     }

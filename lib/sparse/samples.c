@@ -177,6 +177,10 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
                     EFFCODE_MAX_ATOM_SIZE);
         return FALSE;
     }
+    /* The atoms in their several forms, and their products. */
+    if (!ec_check_memory(32.0 * params->n_atoms * (double)(n_dimensions + params->n_atoms),
+                         "The dictionary", "Use fewer atoms", error))
+        return FALSE;
     self->shape = choose_shape(params, n_dimensions);
     const gboolean is_patch = self->shape.sizes[2] == self->shape.sizes[3];
     if (params->init == EFFCODE_SPARSE_INIT_BUILTIN && (layer->params->learn || !is_patch))

@@ -102,11 +102,15 @@ static gsize count_channels(const EffcodeLayer *self)
     return self->pixels == EC_PIXELS_RGB ? 3 : 1;
 }
 
-static EffcodeFeature *read_pixels(EffcodeLayer *self, const EffcodeFrame *frame)
+static EffcodeFeature *read_pixels(EffcodeLayer *self, const EffcodeFrame *frame, GError **error)
 {
-    EffcodeFeature *pixels = ec_layer_new_feature(
-        self, EFFCODE_PIXELS,
-        effcode_layout_of_pixels(frame->width, frame->height, count_channels(self)));
+    const EffcodeLayout layout =
+        effcode_layout_of_pixels(frame->width, frame->height, count_channels(self));
+    const gsize count = effcode_layout_count(layout);
+    if ((self->input.name == NULL || count != effcode_layout_count(self->input.layout)) &&
+        !ec_layer_check_memory(frame, (double)count, "", error))
+        return NULL;
+    EffcodeFeature *pixels = ec_layer_new_feature(self, EFFCODE_PIXELS, layout);
     pixels->frame_width = frame->width;
     pixels->frame_height = frame->height;
     pixels->time = frame->time;
@@ -137,8 +141,7 @@ gboolean ec_layer_get_input(EffcodeLayer *self, const EffcodeFrame *frame, Effco
         return TRUE;
     }
     if (takes_pixels(self->params) && frame->picture.colours != EFFCODE_COLOURS_NONE) {
-        *input = self->pixels != EC_PIXELS_NONE ? read_pixels(self, frame) : NULL;
-        return TRUE;
+        return self->pixels == EC_PIXELS_NONE || (*input = read_pixels(self, frame, error)) != NULL;
     }
     g_autofree char *present = effcode_frame_list_features(frame);
     g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,

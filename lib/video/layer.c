@@ -4,10 +4,18 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "core/pool.h"
 #include "core/subnormals.h"
 #include "video/layer-input.h"
 #include "video/layer-params.h"
+
+/* A kind's forms of a model, some in doubles, take so many bytes for each of its numbers. */
+#define BYTES_PER_WEIGHT 24
+/* Features of pictures are checked if a model has numbers past the first. They may reach the
+ * second, at which the next layer can still square them. */
+#define TRUSTED_WEIGHT 1e4F
+#define MOST_IN_A_PICTURE 1e15F
 
 /* Life */
 
@@ -21,6 +29,17 @@ static const EcLayerClass *choose_class(const EffcodeLayerParams *params, GError
                     has_samples ? "pictures, not on an array of samples"
                                 : "an array of samples, not on pictures");
     return class;
+}
+
+static gboolean weigh_model(EffcodeLayer *self, GError **error)
+{
+    const EffcodeModel *model = self->params->model;
+    if (self->params->source == EFFCODE_SOURCE_SAMPLES)
+        self->most_value = G_MAXFLOAT;
+    else if (model != NULL && ec_model_find_peak(model) > TRUSTED_WEIGHT)
+        self->most_value = MOST_IN_A_PICTURE;
+    return model == NULL || ec_check_memory(BYTES_PER_WEIGHT * (double)ec_model_count_values(model),
+                                            "Using the model", "", error);
 }
 
 EffcodeLayer *effcode_layer_new(const EffcodeLayerParams *params, GError **error)
@@ -38,8 +57,10 @@ EffcodeLayer *effcode_layer_new(const EffcodeLayerParams *params, GError **error
     self->warnings = g_ptr_array_new_with_free_func(g_free);
     g_mutex_init(&self->lock);
 
-    if (!ec_layer_params_settle(self->params, error) ||
-        (class->open != NULL && !class->open(self, error)))
+    if (!ec_layer_params_settle(self->params, error) || !weigh_model(self, error))
+        return NULL;
+    self->is_open = TRUE;
+    if (class->open != NULL && !class->open(self, error))
         return NULL;
     return g_steal_pointer(&self);
 }
@@ -52,7 +73,7 @@ static void drop_frames(GQueue *frames)
 void effcode_layer_free(EffcodeLayer *self)
 {
     ec_errand_finish(&self->errand, TRUE);
-    if (self->class->close != NULL)
+    if (self->is_open && self->class->close != NULL)
         self->class->close(self);
     g_clear_pointer(&self->prelude, effcode_layer_free);
     drop_frames(&self->held);
@@ -213,6 +234,15 @@ static gboolean note_input_model(EffcodeLayer *self, const EffcodeModel *model, 
     return TRUE;
 }
 
+static gboolean check_overflow(EffcodeLayer *self, GError **error)
+{
+    const char *name = g_steal_pointer(&self->overflown);
+    if (name != NULL)
+        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT,
+                    "\"%s\" overflows: the numbers in the model or the input are too large", name);
+    return name == NULL;
+}
+
 static gboolean feed(EffcodeLayer *self, EffcodeFrame *frame, GError **error)
 {
     g_autoptr(EffcodeFeature) input = NULL;
@@ -233,7 +263,7 @@ static gboolean feed(EffcodeLayer *self, EffcodeFrame *frame, GError **error)
     ec_float_mode_set(mode);
     self->clock += self->signal.duration;
     release_frames(self, self->delay);
-    return TRUE;
+    return check_overflow(self, error);
 }
 
 static gboolean feed_from_prelude(EffcodeLayer *self, GError **error)
@@ -287,7 +317,7 @@ gboolean effcode_layer_interrupt(EffcodeLayer *self, GError **error)
 {
     const gboolean is_fed = empty_prelude(self, error);
     break_signal(self);
-    return is_fed;
+    return is_fed && check_overflow(self, error);
 }
 
 gboolean effcode_layer_drain(EffcodeLayer *self, GError **error)
@@ -372,9 +402,34 @@ EffcodeFeature *ec_layer_new_feature(EffcodeLayer *self, const char *name, Effco
     return effcode_feature_new(name, layout, bytes);
 }
 
+gboolean ec_layer_check_memory(const EffcodeFrame *frame, double n_floats, const char *remedy,
+                               GError **error)
+{
+    g_autofree char *subject =
+        frame->picture.colours != EFFCODE_COLOURS_NONE
+            ? g_strdup_printf("Working on frames of %ux%u", frame->width, frame->height)
+            : g_strdup("Working on this input");
+    return ec_check_memory(n_floats * sizeof(float), subject, remedy, error);
+}
+
+static void clear_overflows(EffcodeLayer *self, const EffcodeFeature *feature)
+{
+    const float most = self->most_value;
+    const gsize count = effcode_layout_count(feature->layout);
+    gsize n_sound = 0;
+    for (gsize i = 0; i < count; i++)
+        n_sound += fabsf(feature->data[i]) <= most;
+    if (n_sound == count)
+        return;
+    memset(feature->data, 0, count * sizeof(float));
+    self->overflown = feature->name;
+}
+
 void ec_layer_attach(EffcodeLayer *self, EffcodeFrame *frame, EffcodeFeature *feature,
                      GVariant *notes)
 {
+    if (self->most_value > 0)
+        clear_overflows(self, feature);
     feature->source = self->input.name;
     feature->model = self->snapshot != NULL ? effcode_model_ref(self->snapshot) : NULL;
     feature->notes = notes != NULL ? g_variant_ref_sink(notes) : NULL;

@@ -77,6 +77,9 @@ struct EffcodeLayer {
 
     /* Private. */
     const EcLayerClass *class;
+    gboolean is_open;
+    float most_value;      /* in its features; 0 if they need no check */
+    const char *overflown; /* a feature that has passed that */
     EffcodeLayer *prelude; /* makes the input */
     GQueue ready;
     struct {
@@ -106,6 +109,14 @@ double ec_layer_get_retention(const EffcodeLayer *self, double seconds);
 
 /* Frames of look-ahead, up to `best`, that `latency` allows. Live, its default is `live_ms`. */
 guint ec_layer_choose_delay(const EffcodeLayer *self, double live_ms, guint best);
+
+/* For `start`, before it allocates: whether there is room for about `n_floats` more, which count
+ * its features. `remedy` may be empty. */
+gboolean ec_layer_check_memory(const EffcodeFrame *frame, double n_floats, const char *remedy,
+                               GError **error);
+
+/* The features of one layer that are alive at once, beyond those of the frames that it holds. */
+#define EC_FEATURES_IN_FLIGHT 2
 
 /* A feature whose floats are to be filled: they are not cleared. */
 EffcodeFeature *ec_layer_new_feature(EffcodeLayer *self, const char *name, EffcodeLayout layout);

@@ -36,6 +36,7 @@
 #define UPDATE_SECONDS 0.5 /* between kernels */
 #define FIRST_EFFORT 32    /* so that the first frame, and a still, is enough to learn from */
 #define ROWS_AT_A_TIME 32
+#define N_PLANES 7 /* alive at once, with the features and the filter's own */
 
 /* A mean over the last GAIN_SECONDS, or since a cut. */
 typedef struct {
@@ -313,8 +314,8 @@ static void close_whitener(EffcodeLayer *layer)
     free_planes(self);
 }
 
-static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *frame,
-                      const EffcodeFeature *input, GError **error)
+static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const EffcodeFeature *input,
+                      GError **error)
 {
     Whitener *self = (Whitener *)layer;
     const EffcodeLayout layout = input->layout;
@@ -325,6 +326,8 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
         return FALSE;
     }
     free_planes(self);
+    if (!ec_layer_check_memory(frame, N_PLANES * (double)effcode_layout_count(layout), "", error))
+        return FALSE;
     /* Their pages cost nothing unless `temporal` or `normalize` touches them. */
     self->memory = ec_matrix_reserve(layout.rows, layout.columns);
     self->contrast = ec_matrix_reserve(layout.rows, layout.columns);

@@ -12,6 +12,8 @@ G_BEGIN_DECLS
 
 #define EFFCODE_MAX_RANK 8
 
+#define EFFCODE_MAX_MODEL_BYTES 2e9 /* of a file */
+
 /* The most models in a chain of inputs. */
 #define EFFCODE_MAX_CHAIN 8
 

@@ -5,6 +5,9 @@
 
 G_BEGIN_DECLS
 
+/* Bytes that one layer or audio stream may expect to take; see docs/limits.md. */
+#define EFFCODE_MAX_MEMORY 8e9
+
 /* The kernels in use: "baseline", "avx2" or "avx512". They are the best that the CPU runs, unless
  * the environment variable EFFCODE_CPU names a lower level. */
 EFFCODE_API const char *effcode_kernel_level(void);
