@@ -223,6 +223,35 @@ static EffcodeBasis find_principal(const EcBasisTask *task, gsize count)
     return basis;
 }
 
+static void scale_columns(EffcodeMatrix64 matrix, const double *factors)
+{
+    for (gsize r = 0; r < matrix.rows; r++)
+        for (gsize c = 0; c < matrix.columns; c++)
+            EC_AT(matrix, r, c) *= factors[c];
+}
+
+/* All the principal components of the dimensions at unit variance, so that no dimension is lost for
+ * its units. */
+static EffcodeBasis find_standardised(const EcBasisTask *task)
+{
+    EffcodeBasis basis = {0};
+    g_auto(EffcodeMatrix64) covariance = get_covariance(&task->evidence, &basis.mean);
+    const gsize n = covariance.rows;
+    g_autofree double *deviations = g_new0(double, n), *gains = g_new0(double, n);
+    g_autofree double *variances = g_new(double, n);
+    for (gsize i = 0; i < n; i++) {
+        deviations[i] = sqrt(EC_AT(covariance, i, i));
+        gains[i] = deviations[i] > 0 ? 1 / deviations[i] : 0;
+        ec_scale(effcode_matrix64_rows(covariance, i, 1), gains[i]);
+    }
+    scale_columns(covariance, gains);
+    g_auto(EffcodeMatrix64) axes = ec_eigenvectors(covariance, variances);
+    take_axes(&basis, axes, variances, n);
+    scale_columns(basis.filters, gains);
+    scale_columns(basis.functions, deviations);
+    return basis;
+}
+
 static void give_unit_variance(EffcodeBasis *basis)
 {
     for (gsize r = 0; r < basis->filters.rows; r++) {
@@ -318,7 +347,8 @@ static EffcodeBasis solve_opca(const EcBasisTask *task)
 static EffcodeBasis solve_sparse(const EcBasisTask *task)
 {
     const gsize n = effcode_patch_shape_count(task->evidence.shape);
-    EffcodeBasis basis = find_principal(task, count_principal(&task->params, n));
+    const gsize count = count_principal(&task->params, n);
+    EffcodeBasis basis = count == n ? find_standardised(task) : find_principal(task, count);
     give_unit_variance(&basis);
     if (basis.rank > 0)
         ec_turn_to_sparse_axes(&basis, task);

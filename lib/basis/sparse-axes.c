@@ -15,7 +15,7 @@
 #define QUICK_SOURCES 32
 #define QUICK_SAMPLES 4096
 /* Samples that the quick rounds of a full search read, for each source. */
-#define QUICK_READING 8000
+#define QUICK_READING 16000
 #define MOST_QUICK_ROUNDS 100
 #define FULL_TOLERANCE 0.02
 /* More samples than these do not make a large search any stricter. */
@@ -91,8 +91,7 @@ static EffcodeIcaParams choose_ica(const EcBasisTask *task, EffcodeMatrix white)
     params.grid_columns = ec_count_grid_columns(task->params.n_components);
     params.warm = task->effort == EC_EFFORT_TRACK;
     if (task->effort == EC_EFFORT_FULL) {
-        const double reading = is_topographic ? 2 * QUICK_READING : QUICK_READING;
-        const double rounds = reading * (double)white.rows / (double)white.columns;
+        const double rounds = QUICK_READING * (double)white.rows / (double)white.columns;
         params.quick_rounds = is_large ? (guint)fmin(ceil(rounds), MOST_QUICK_ROUNDS) : 0;
         params.max_rounds =
             is_large && is_topographic ? params.quick_rounds + LIGHT_ROUNDS : FULL_ROUNDS;

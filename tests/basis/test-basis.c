@@ -75,12 +75,13 @@ static void test_complete_bases(void)
     }
 }
 
-/* The second is large enough for quick rounds. */
+/* One dimension is in other units. The second case is large enough for quick rounds. */
 static void test_ica(void)
 {
     static const gsize cases[][3] = {{5, 3, 6000}, {33, 33, 8192}};
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(EffcodeMatrix64) mixing = test_random_matrix(cases[i][0], cases[i][0], 3);
+        ec_scale(effcode_matrix64_rows(mixing, 0, 1), 1e5);
         g_auto(EffcodeMatrix) samples = mix_sources(mixing, cases[i][2], cases[i][1]);
         g_auto(EffcodeBasis) basis = learn(choose(EFFCODE_BASIS_ICA, 0), samples);
         g_auto(EffcodeMatrix64) gains = ec_product(basis.filters, mixing);

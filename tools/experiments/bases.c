@@ -118,7 +118,7 @@ static gboolean study_grey(const Lab *lab, GError **error)
 static gboolean study_colour(const Lab *lab, GError **error)
 {
     static const char *const keys[] = {"colour_first", "colour_second", "colour_third"};
-    EffcodePatches patches, pixels;
+    EffcodePatches patches = {0}, pixels = {0};
     g_autoptr(EffcodePatchSet) set = lab_read_patches(lab, COLOUR_SIZE, TRUE, &patches, error);
     g_autoptr(EffcodePatchSet) points =
         set != NULL ? lab_read_patches(lab, 1, TRUE, &pixels, error) : NULL;
@@ -126,7 +126,7 @@ static gboolean study_colour(const Lab *lab, GError **error)
     if (points == NULL || !learn(lab, &pca, EFFCODE_BASIS_PCA, &patches, error) ||
         !learn(lab, &axes, EFFCODE_BASIS_PCA, &pixels, error))
         return FALSE;
-    for (gsize k = 0; k < axes.rank; k++) {
+    for (gsize k = 0; k < MIN(axes.rank, G_N_ELEMENTS(keys)); k++) {
         g_variant_builder_add(lab->results, "{sv}", keys[k],
                               g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE,
                                                         effcode_matrix64_row(axes.filters, k),
