@@ -229,10 +229,12 @@ static void add_table(EcPage *page, cairo_t *cr, const EffcodeModel *model, cons
     effcode_bilinear_get_size(model, &size, NULL);
     g_auto(EffcodeMatrix) cells =
         effcode_matrix_new(factors[0].rows * factors[1].rows, size.n_values);
-    for (gsize i = 0; i < cells.rows; i++)
-        effcode_bilinear_rebuild(model, effcode_matrix_row(factors[0], i / factors[1].rows),
-                                 effcode_matrix_row(factors[1], i % factors[1].rows),
-                                 effcode_matrix_row(cells, i));
+    for (gsize i = 0; i < factors[0].rows; i++) {
+        for (gsize j = 0; j < factors[1].rows; j++)
+            effcode_bilinear_rebuild(model, effcode_matrix_row(factors[0], i),
+                                     effcode_matrix_row(factors[1], j),
+                                     effcode_matrix_row(cells, i * factors[1].rows + j));
+    }
     const guint side = get_root(size.n_values);
     const EcMosaic mosaic = {cells, side > 0 ? side : 1, side > 0 ? side : size.n_values,
                              .columns = factors[1].rows};

@@ -46,7 +46,7 @@ static void average_neighbours(const EcTileEvidence *self, gsize tile, float *ro
 {
     const gsize n_columns = self->input->layout.columns;
     const gsize top = tile / n_columns, left = tile % n_columns;
-    EcMixTerm terms[9];
+    EcMixTerm terms[9] = {0};
     gsize n_terms = 0;
     float total = 0;
     for (gsize r = MAX(top, 1) - 1; r < MIN(top + 2, self->input->layout.rows); r++) {

@@ -58,7 +58,7 @@ static void infer_span(gpointer job, gsize first, gsize count, guint worker)
     EcVarianceBatch *batch = &self->spans[worker];
     if (batch->evidence.data == NULL)
         *batch = ec_variance_batch_new(self->model, EC_SPAN);
-    gsize tiles[EC_SPAN];
+    gsize tiles[EC_SPAN] = {0};
     gsize n = 0;
     for (gsize tile = first; tile < first + count; tile++) {
         tiles[n] = tile;

@@ -183,7 +183,8 @@ static void test_shifts(gconstpointer is_temporal)
         const EffcodeVideoWhitenerParams usual = effcode_video_whitener_defaults();
         g_autoptr(EffcodeLayer) whitener = effcode_layer_new(&usual.layer, NULL);
         g_ptr_array_unref(test_run_film(whitener, film, WIDTH));
-        params.layer.after = whitening = effcode_layer_get_model(whitener);
+        whitening = effcode_layer_get_model(whitener);
+        params.layer.after = whitening;
     }
     g_autoptr(EffcodeLayer) layer = effcode_layer_new(&params.layer, NULL);
     g_autoptr(GPtrArray) frames = test_run_film(layer, film, WIDTH);

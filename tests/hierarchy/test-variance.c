@@ -142,7 +142,7 @@ static void test_known_components(gconstpointer threshold)
     }
     /* At v = 0 the true share of zeros is 1 - e^-threshold. */
     for (gsize i = 0; i < N_CHANNELS; i++)
-        g_assert_cmpfloat_with_epsilon(exp(-found->scales.ratios[i]),
+        g_assert_cmpfloat_with_epsilon(expf(-found->scales.ratios[i]),
                                        exp(-GPOINTER_TO_INT(threshold)), 0.07);
     assert_optimal(model, effcode_matrix_rows(samples, 0, 40));
 
