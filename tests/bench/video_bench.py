@@ -39,6 +39,19 @@ def write_clip(path: Path, frames: Frames, rate: int = 30) -> Path:
     return path
 
 
+def read_model(path: Path) -> dict[str, NDArray[np.float64]]:
+    """Return a model's tensors by name."""
+    data = path.read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    return {
+        name: np.frombuffer(data[start:][slice(*entry["data_offsets"])], "<f4")
+        .reshape(entry["shape"])
+        .astype(np.float64)
+        for name, entry in json.loads(data[8:start]).items()
+        if "shape" in entry
+    }
+
+
 @dataclass(frozen=True)
 class VideoBench:
     """The product, the data and the settings of one run."""
