@@ -17,7 +17,7 @@
 #define CELL_ASPECT 2.2
 #define LEAST_WEIGHT 0.15F /* of a component's peak, for an atom to be drawn */
 #define HIGHEST_FREQUENCY 0.45F
-#define FITS_AT_A_TIME 32
+#define FITS_AT_A_TIME 50
 #define PAGE_COLUMNS 4
 
 /* Opposite signs of a component are different textures, and get opposite hues. */
@@ -91,6 +91,7 @@ static void draw_variances(G_GNUC_UNUSED gpointer state, const EcSight *sight, c
 typedef struct {
     EcGaborFit *fits; /* NULL if they are not known */
     gsize count;
+    gsize n_fitted; /* the first ones */
     float height;
     float width;
     gsize next; /* to be fitted again */
@@ -117,8 +118,8 @@ static const EffcodeTensor *find_first_layer(const EffcodeModel *model, gsize co
     return tensor;
 }
 
-/* Atoms change slowly as they learn, so after the first time only some are fitted. */
-static void fit_geometry(Geometry *self, const EffcodeModel *model, gsize count)
+/* Fits up to `most` atoms, in turn. To fit all of them would hold up a live frame. */
+static void fit_geometry(Geometry *self, const EffcodeModel *model, gsize count, gsize most)
 {
     const EffcodeTensor *tensor = find_first_layer(model, count);
     if (tensor == NULL || count != self->count)
@@ -126,10 +127,11 @@ static void fit_geometry(Geometry *self, const EffcodeModel *model, gsize count)
     if (tensor == NULL)
         return;
     const gsize *sizes = tensor->shape.sizes + tensor->shape.rank - 2;
-    const gsize n_fits = self->fits != NULL ? MIN(FITS_AT_A_TIME, count) : count;
+    const gsize n_fits = MIN(most, count);
     if (self->fits == NULL)
         self->fits = g_new(EcGaborFit, count);
     self->count = count;
+    self->n_fitted = MIN(self->n_fitted + n_fits, count);
     self->height = (float)sizes[0];
     self->width = (float)sizes[1];
     for (gsize i = 0; i < n_fits; i++, self->next = (self->next + 1) % count)
@@ -157,10 +159,10 @@ static void draw_atoms(cairo_t *cr, EcBox box, const Geometry *geometry, const f
     const EcColourMap map = ec_colour_map_diverging(1);
     const float peak = find_peak(weights, geometry->count);
     const float size = (float)tile.rows, width = MAX(size / 36, 1);
-    for (gsize turn = 0; turn < 2 * geometry->count && size > 0; turn++) {
-        const EcGaborFit *fit = &geometry->fits[turn % geometry->count];
-        const float weight = weights[turn % geometry->count] / peak;
-        if (fabsf(weight) < LEAST_WEIGHT || (fabsf(weight) > 0.5F) != (turn >= geometry->count))
+    for (gsize turn = 0; turn < 2 * geometry->n_fitted && size > 0; turn++) {
+        const EcGaborFit *fit = &geometry->fits[turn % geometry->n_fitted];
+        const float weight = weights[turn % geometry->n_fitted] / peak;
+        if (fabsf(weight) < LEAST_WEIGHT || (fabsf(weight) > 0.5F) != (turn >= geometry->n_fitted))
             continue;
         const guint32 tint = EC_OPAQUE | ec_colour_map_look_up(&map, weight);
         const EcPoint along = {cosf(fit->orientation), -sinf(fit->orientation)};
@@ -210,7 +212,7 @@ static void draw_grid(cairo_t *cr, EcBox box, EffcodeMatrix components, const Ge
 static void draw_components(gpointer state, const EcSight *sight, cairo_t *cr, EcBox box)
 {
     const EffcodeMatrix components = get_matrix(sight->feature);
-    fit_geometry(state, sight->feature->model, components.columns);
+    fit_geometry(state, sight->feature->model, components.columns, FITS_AT_A_TIME);
     box = ec_box_inset(box, 4, 4);
     draw_grid(cr, box, components, state,
               ec_box_choose_columns(box, MIN(components.rows, MOST_SHOWN), CELL_ASPECT));
@@ -252,7 +254,7 @@ static gboolean draw_model(EcPage *page, cairo_t *cr, const EffcodeModel *model,
         return FALSE;
     const EffcodeMatrix components = effcode_tensor_as_matrix(tensor);
     Geometry geometry = {0};
-    fit_geometry(&geometry, model, components.columns);
+    fit_geometry(&geometry, model, components.columns, G_MAXSIZE);
     const gsize count = MIN(components.rows, MOST_SHOWN);
     const gsize n_rows = (count + PAGE_COLUMNS - 1) / PAGE_COLUMNS;
     g_autofree char *caption = g_strdup_printf(

@@ -154,7 +154,8 @@ static gboolean teach(Variance *self, const EffcodeFeature *input)
         self->learner = ec_variance_learner_new(get_params(self)->n_components, self->n_channels,
                                                 ec_course_choose_capacity(layer, row.columns),
                                                 self->model, layer->params->seed);
-    const gboolean takes_all = layer->params->batch || self->model == NULL;
+    const gboolean takes_all =
+        layer->params->batch || (self->model == NULL && !layer->params->real_time);
     const gsize stride = takes_all ? 1 : tiles.rows / EC_LESSON_SIZE + 1;
     gboolean has_any = FALSE;
     for (gsize tile = self->n_lessons++ % stride; tile < tiles.rows; tile += stride) {
