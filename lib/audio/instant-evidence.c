@@ -8,9 +8,9 @@
 
 /* Enough to part the harmonics of a voice. */
 #define FRAME_SECONDS 0.03
-#define MAX_FRAME 1024
+#define MAX_FRAME 4096
 /* These bound the work on a lesson, whatever its length and rate. */
-#define MAX_TRANSFORMED (1 << 18) /* samples per channel */
+#define MAX_FRAMES 512
 #define MAX_SPECTRAL_TILES 2048
 #define MAX_WAVEFORM_TILES 1024
 #define WAVEFORM_TILES_PER_FRAME 4
@@ -193,8 +193,7 @@ static void whiten(EcEvidence *self)
 gboolean ec_evidence_gather(EcEvidence *self, const EcLesson *lesson)
 {
     const gsize size = self->window.columns, end = lesson->samples.columns;
-    const gsize max_spans = MAX_TRANSFORMED / size;
-    const gsize n_spans = MIN((lesson->n_new + size / 2 - 1) / (size / 2), max_spans);
+    const gsize n_spans = MIN((lesson->n_new + size / 2 - 1) / (size / 2), MAX_FRAMES);
     g_autofree Span *sound = g_new(Span, n_spans);
     gsize n_sound = 0;
 

@@ -11,6 +11,11 @@
 
 /* A source 40 dB under its mean power counts as absent: what is left of it there is noise. */
 #define ABSENT 1e-4
+/* Once the sources are apart, they can be seen to fall further than that. */
+#define WHOLLY_ABSENT 1e-5
+#define POLISHING_SWEEPS 4
+/* Polishing that turns a row by over 3 degrees has found another answer, not a finer one. */
+#define LEAST_COSINE 0.9986
 /* Well under what chance leaves between two sources in a full reservoir. */
 #define JOINT_TOLERANCE 1e-6
 #define ICA_TOLERANCE 0.1
@@ -186,8 +191,8 @@ static void add_tile_covariances(EffcodeMatrix white, EffcodeMatrix matrices)
 }
 
 /* Diagonalises the covariances of the tiles, and of the lags if there are any, by their likelihood.
- */
-static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white)
+ * `floor` is the power at which a source counts as absent. */
+static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white, double floor)
 {
     const EcEvidence *evidence = job->evidence;
     const gsize n_tiles = white.columns / EC_TILE_WIDTH, per_view = 2 * evidence->n_lags;
@@ -197,7 +202,7 @@ static void diagonalise_covariances(const EcInstantJob *job, EffcodeMatrix white
     const EffcodeJointParams params = {.criterion = EFFCODE_JOINT_LIKELIHOOD,
                                        .max_sweeps = job->max_rounds,
                                        .tolerance = JOINT_TOLERANCE,
-                                       .floor = ABSENT};
+                                       .floor = floor};
 
     add_tile_covariances(white, effcode_matrix_columns(matrices, 0, n_tiles));
     for (gsize k = 0; k < n_tiles; k++)
@@ -218,7 +223,7 @@ void ec_instant_sobi(const EcInstantJob *job)
 
     if (!job->warm)
         rotate_by_lags(job);
-    diagonalise_covariances(job, white);
+    diagonalise_covariances(job, white, ABSENT);
 }
 
 /* Separates further the sources that `rows` give, by their waveforms. */
@@ -237,6 +242,24 @@ static void separate_waveforms(const EcInstantJob *job, EffcodeMatrix64 rows)
     effcode_matrix64_copy(rows, result);
 }
 
+/* A Cauchy density is flat near zero, so it makes little of a source's pauses, in which the
+ * faintest leak shows. The tiles' covariances make the most of them. */
+static void polish(const EcInstantJob *job, EffcodeMatrix white)
+{
+    g_auto(EffcodeMatrix64) polished = effcode_matrix64_duplicate(job->demixing);
+    EcInstantJob finer = *job;
+
+    finer.demixing = polished;
+    finer.max_rounds = POLISHING_SWEEPS;
+    diagonalise_covariances(&finer, white, WHOLLY_ABSENT);
+    for (gsize i = 0; i < polished.rows; i++) {
+        const EffcodeMatrix64 old = effcode_matrix64_rows(job->demixing, i, 1);
+        const EffcodeMatrix64 new = effcode_matrix64_rows(polished, i, 1);
+        if (ec_inner(old, new) > LEAST_COSINE * sqrt(ec_inner(old, old)))
+            effcode_matrix64_copy(old, new);
+    }
+}
+
 /* Sound is sparsest in its spectra, which a Cauchy density fits. The tiles' covariances bring it
  * near the answer in a few cheap sweeps. But a transform makes steady noise Gaussian, whatever its
  * own density, so the sources that look so are parted by their waveforms. */
@@ -251,7 +274,7 @@ void ec_instant_ica(const EcInstantJob *job)
     double shapes[EFFCODE_MAX_CHANNELS];
     gsize n_gaussian = 0, n_parted = 0;
 
-    diagonalise_covariances(job, white);
+    diagonalise_covariances(job, white, ABSENT);
     g_auto(EffcodeMatrix64) found = effcode_matrix64_duplicate(job->demixing);
     ec_ica_solve(&params, job->workers, white, found, shapes);
     for (gsize i = 0; i < rank; i++) {
@@ -259,6 +282,7 @@ void ec_instant_ica(const EcInstantJob *job)
         effcode_matrix64_copy(effcode_matrix64_rows(job->demixing, place, 1),
                               effcode_matrix64_rows(found, i, 1));
     }
+    polish(job, white);
     if (n_gaussian > 1)
         separate_waveforms(job, effcode_matrix64_rows(job->demixing, 0, n_gaussian));
 }

@@ -245,6 +245,18 @@ static void test_ica_parts_uniform_noises(void)
     g_assert_cmpfloat(isolation(instant, &scene, 3), >, 30);
 }
 
+/* In the talkers' pauses even a faint leak shows, whichever tiles were drawn. */
+static void test_ica_is_exact_for_any_seed(void)
+{
+    g_auto(Scene) scene = mix(test_talkers(2, 6 * SECOND, RATE, 1), 2, 2);
+    EffcodeSeparatorParams params = settings(GINT_TO_POINTER(EFFCODE_SEPARATOR_ICA), 2, 2);
+
+    for (params.stream.seed = 0; params.stream.seed < 4; params.stream.seed++) {
+        g_autoptr(EcInstant) instant = learn_all(params, RATE, scene.mics);
+        g_assert_cmpfloat(isolation(instant, &scene, 2), >, 95);
+    }
+}
+
 static void add(const char *name, EffcodeSeparatorMethod last, GTestDataFunc test)
 {
     for (EffcodeSeparatorMethod method = EFFCODE_SEPARATOR_AMUSE; method <= last; method++) {
@@ -271,5 +283,6 @@ int main(int argc, char **argv)
     add("model-sets-order-and-sign", EFFCODE_SEPARATOR_ICA, test_model_sets_order_and_sign);
     add("chosen-lags", EFFCODE_SEPARATOR_SOBI, test_chosen_lags);
     g_test_add_func("/instant/ica/parts-uniform-noises", test_ica_parts_uniform_noises);
+    g_test_add_func("/instant/ica/is-exact-for-any-seed", test_ica_is_exact_for_any_seed);
     return g_test_run();
 }
