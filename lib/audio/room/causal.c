@@ -22,8 +22,9 @@
 /* A microphone 40 dB under the mean is made no louder than that. */
 #define LEAST_LEVEL 1e-4
 
-/* The share of the spectrum to each side over which a covariance is averaged: about 250 Hz. */
-#define SMOOTHING 0.03
+/* Bins to each side over which a covariance is averaged: about 250 Hz, as the field's window is
+ * about a second at any rate. */
+#define SMOOTHING 246
 
 /* Bounds what is inferred for directions that no output passes. */
 #define INFERENCE_LOADING 0.05F
@@ -174,7 +175,7 @@ static void fit_output(gpointer job, gsize output, G_GNUC_UNUSED guint worker)
  * `gain` times the moving mean of `from`, both [n_bins][re, im]. */
 static void smooth(float *to, const float *from, gsize n_bins, float gain)
 {
-    const gsize reach = MAX((gsize)(n_bins * SMOOTHING), 1);
+    const gsize reach = CLAMP(n_bins / 8, 1, SMOOTHING);
     double sums[2] = {0};
     for (gsize end = 0; end < n_bins + reach; end++) {
         for (gsize part = 0; part < 2; part++) {

@@ -200,7 +200,7 @@ static void learn(EcLearner *learner, const EcLesson *lesson, GArray *cues)
     const gsize n_added = ec_recent_add(
         self->recent, effcode_matrix_columns(
                           lesson->samples, lesson->samples.columns - lesson->n_new, lesson->n_new));
-    const gsize n_recent = ec_recent_get(self->recent).columns;
+    const gsize n_recent = ec_recent_count(self->recent);
     self->lead = lesson->most_lead;
     self->n_unlearned += n_added;
     self->n_unwatched += n_added;

@@ -20,6 +20,7 @@ struct EcRecent {
     EcGate gate;
     soxr_t decimator; /* NULL if the factor is 1 */
     EcBacklog kept;
+    gsize n_counted; /* what `kept` would hold if the decimator held nothing back */
 };
 
 guint ec_recent_get_factor(guint rate)
@@ -77,9 +78,10 @@ gsize ec_recent_add(EcRecent *self, EffcodeMatrix samples)
             effcode_matrix_columns(samples, first, MIN(self->block, samples.columns - first));
         if (!ec_gate_admits(&self->gate, block, block.columns))
             continue;
-        const gsize n =
-            decimate(self, block, ec_backlog_reserve(&self->kept, self->block, self->workers));
-        self->kept.length += n;
+        const EffcodeMatrix room = ec_backlog_reserve(&self->kept, self->block, self->workers);
+        const gsize n = (block.columns + self->factor - 1) / self->factor;
+        self->kept.length += decimate(self, block, room);
+        self->n_counted += n;
         n_added += n;
         ec_recent_keep(self, self->most_frames);
     }
@@ -91,7 +93,13 @@ EffcodeMatrix ec_recent_get(const EcRecent *self)
     return ec_backlog_view(&self->kept);
 }
 
+gsize ec_recent_count(const EcRecent *self)
+{
+    return self->n_counted;
+}
+
 void ec_recent_keep(EcRecent *self, gsize n_frames)
 {
+    self->n_counted = MIN(self->n_counted, n_frames);
     ec_backlog_drop(&self->kept, self->kept.length - MIN(n_frames, self->kept.length));
 }

@@ -18,5 +18,9 @@ gsize ec_recent_add(EcRecent *self, EffcodeMatrix samples);
 /* A view, good until the next change. */
 EffcodeMatrix ec_recent_get(const EcRecent *self);
 
+/* The frames kept. Like those added, they count as they go into the decimator, which gives them out
+ * in bursts. So updates fall at the same times at any rate. */
+gsize ec_recent_count(const EcRecent *self);
+
 /* Forgets all but the last frames. */
 void ec_recent_keep(EcRecent *self, gsize n_frames);
