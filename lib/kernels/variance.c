@@ -6,12 +6,13 @@
 #define TINY 1e-20F
 #define DB_PER_OCTAVE 3.0103F
 
-/* Of a source's amplitude over time, beside its share. It speaks where the share cannot: in a bin
- * that holds one source alone. */
-#define AMPLITUDE_WEIGHT 0.7F
-
 /* Of the bin on each side, in the variance by which the Wiener estimate goes. */
 #define NEIGHBOUR_WEIGHT 0.25F
+
+/* Unrelated sources seldom have this many times the power of their sum, in this frame or the last.
+ * Outputs that do cancel each other, as when filters amplify a click or a codec's error at one
+ * microphone. */
+#define MOST_CANCELLING 3
 
 static void weigh(float *weights, const EcSliceVariance *variance, gsize n_frames)
 {
@@ -107,8 +108,8 @@ static void write_traits(Vec *series, gsize n_frames, gsize n, const Vec *length
     }
 }
 
-static void describe_timing(EffcodeMatrix power, const float *strengths, EffcodeMatrix traits,
-                            float *scratch)
+static void describe_timing(EffcodeMatrix power, const float *strengths, float amplitude_weight,
+                            EffcodeMatrix traits, float *scratch)
 {
     const gsize n = traits.rows / EC_BINS;
     const gsize n_frames = power.rows / n;
@@ -123,7 +124,7 @@ static void describe_timing(EffcodeMatrix power, const float *strengths, Effcode
             for (gsize i = 0; i < VEC_LANES; i++)
                 weights[source][i] = strengths[(lane + i) * n + source];
             ones[source] = vec_all(1);
-            lengths[source] = AMPLITUDE_WEIGHT * (float)n * weights[source];
+            lengths[source] = amplitude_weight * (float)n * weights[source];
         }
         for (gsize row = 0; row < power.rows; row += n) {
             Vec total = vec_all(TINY);
@@ -144,6 +145,11 @@ static void describe_timing(EffcodeMatrix power, const float *strengths, Effcode
     }
 }
 
+VEC_INLINE Vec load_with_neighbours(const float *power)
+{
+    return vec_load(power) + NEIGHBOUR_WEIGHT * (vec_load(power - 1) + vec_load(power + 1));
+}
+
 static void estimate(const EcWienerFrame *frame)
 {
     Vec variances[EC_MAX_BIN_ROWS];
@@ -151,24 +157,28 @@ static void estimate(const EcWienerFrame *frame)
         VecComplex mic = {0};
         Vec total = vec_all(TINY);
         for (gsize output = 0; output < frame->power.rows; output++) {
-            const float *power = effcode_matrix_row(frame->power, output) + bin;
             const VecComplex y =
                 vec_load_pairs(effcode_matrix_row(frame->spectra, output) + 2 * bin);
             variances[output] =
-                vec_load(power) + NEIGHBOUR_WEIGHT * (vec_load(power - 1) + vec_load(power + 1));
+                load_with_neighbours(effcode_matrix_row(frame->power, output) + bin);
             total += variances[output];
             mic.re += y.re;
             mic.im += y.im;
         }
         const Vec recent = total + frame->decay * (vec_load(frame->recent + bin) - total);
         vec_store(frame->recent + bin, recent);
+        const Vec mic_power = load_with_neighbours(frame->mic_power + bin);
+        const Vec excess =
+            1 - MOST_CANCELLING * vec_max(mic_power, vec_load(frame->last_mic_power + bin)) / total;
+        vec_store(frame->last_mic_power + bin, mic_power);
 
         for (gsize source = 0; source < frame->leaks.rows; source++) {
             float *spectrum = effcode_matrix_row(frame->spectra, source) + 2 * bin;
             const VecComplex y = vec_load_pairs(spectrum);
             const Vec share = variances[source] / total;
             const Vec error = vec_load(effcode_matrix_row(frame->leaks, source) + bin) * recent;
-            const Vec blend = error / (error + variances[source] * (1 - share) + TINY);
+            const Vec blend = vec_max(error / (error + variances[source] * (1 - share) + TINY),
+                                      vec_select(error > 0, excess, vec_all(0)));
             const VecComplex masked = vec_scale(mic, share);
             vec_store_pairs(spectrum, (VecComplex){y.re + blend * (masked.re - y.re),
                                                    y.im + blend * (masked.im - y.im)});

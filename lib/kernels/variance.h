@@ -24,7 +24,8 @@ typedef struct {
     EffcodeMatrix leaks;   /* [n_sources, n]: each source's error, as a share of `recent` */
     float *recent;         /* [n]: the decaying mean of all outputs' power */
     float decay;
-
+    const float *mic_power; /* [n], of the outputs' sum, and readable as `power` is */
+    float *last_mic_power;  /* [n]: that in the frame before, with its neighbours */
 } EcWienerFrame;
 
 /* Every count of columns here is a multiple of 16. */
@@ -40,11 +41,12 @@ typedef struct {
     /* `power` is [n_frames * n_sources, 16 bins], and `strengths` [16 bins][n_sources]. Row
      * bin * n_sources + n of `traits` gets source n's share of the bin over time, and then its
      * amplitude over time: each centred and at unit length, less its mean over the sources.
-     * `scratch` holds twice as many floats as `power`. */
-    void (*describe_timing)(EffcodeMatrix power, const float *strengths, EffcodeMatrix traits,
-                            float *scratch);
+     * The amplitude is weighted by its strength times `amplitude_weight`. `scratch` holds twice as
+     * many floats as `power`. */
+    void (*describe_timing)(EffcodeMatrix power, const float *strengths, float amplitude_weight,
+                            EffcodeMatrix traits, float *scratch);
     /* Replaces each source's spectrum by its expected value, given the others, and updates
-     * `recent`. See audio/room/wiener.h. */
+     * `recent` and `last_mic_power`. See audio/room/wiener.h. */
     void (*estimate)(const EcWienerFrame *frame);
 } EcVarianceKernels;
 

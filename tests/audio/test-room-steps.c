@@ -222,6 +222,22 @@ static void test_wiener(void)
                       test_best_si_sdr(talkers, leaky, NULL) + 1);
 }
 
+/* Filters turn a click at the second microphone into a loud one that cancels between the outputs.
+ */
+static void test_wiener_removes_what_cancels(void)
+{
+    g_auto(EffcodeMatrix) talkers = test_talkers(2, 2 * RATE, RATE, 1);
+    g_auto(EffcodeMatrix) clicking = test_talkers(2, 2 * RATE, RATE, 1);
+    effcode_matrix_row(clicking, 0)[RATE] += 30;
+    effcode_matrix_row(clicking, 1)[RATE] -= 30;
+    g_auto(EffcodeMatrix) passed = run_wiener(clicking, (EffcodeMatrix){0});
+    g_auto(EffcodeMatrix) cleaned =
+        run_wiener(clicking, (EffcodeMatrix){(float[]){1e-4F, 1e-4F}, 2, 1, 1});
+
+    g_assert_cmpfloat(test_max_difference(passed, clicking), <, 1e-4);
+    g_assert_cmpfloat(test_max_difference(cleaned, talkers), <, 3);
+}
+
 static EffcodeMatrix steer_treble(EffcodeMatrix sources, const guint *mics, gsize piece)
 {
     EcStage *stage = ec_treble_new(sources.rows, 48000, 3);
@@ -266,5 +282,6 @@ int main(int argc, char **argv)
     g_test_add_func("/room/rates", test_rates);
     g_test_add_func("/room/treble", test_treble);
     g_test_add_func("/room/wiener", test_wiener);
+    g_test_add_func("/room/wiener-removes-what-cancels", test_wiener_removes_what_cancels);
     return g_test_run();
 }

@@ -83,7 +83,7 @@ static void test_describe_timing(gconstpointer level)
     g_auto(EffcodeMatrix) scratch = effcode_matrix_new(2, N * 2 * 16);
 
     ec_variance_kernels_at(GPOINTER_TO_INT(level))
-        ->describe_timing(power, strengths.data, traits, scratch.data);
+        ->describe_timing(power, strengths.data, 0.7F, traits, scratch.data);
     for (gsize bin = 0; bin < 16; bin++) {
         const float *s = strengths.data + 2 * bin;
         double share[N], amplitudes[2][N];
@@ -105,7 +105,8 @@ static void test_describe_timing(gconstpointer level)
     }
 }
 
-/* The kernel blends; this is the Gaussian posterior of the error, written as such. */
+/* The kernel blends; this is the Gaussian posterior of the error, written as such, or else the
+ * part of the outputs that cancels. */
 static void test_estimate(gconstpointer level)
 {
     g_auto(EffcodeMatrix) before = test_noise(2, 2 * N, 1, 7);
@@ -113,9 +114,18 @@ static void test_estimate(gconstpointer level)
     g_auto(EffcodeMatrix) guarded = new_powers(2, N + 2, 8);
     g_auto(EffcodeMatrix) leaks = new_powers(1, N, 9);
     g_auto(EffcodeMatrix) recent = effcode_matrix_new(1, N);
-    const EcWienerFrame frame = {spectra, effcode_matrix_columns(guarded, 1, N), leaks, recent.data,
-                                 0.75F};
+    g_auto(EffcodeMatrix) mic = new_powers(1, N + 2, 10);
+    g_auto(EffcodeMatrix) last = new_powers(1, N, 11);
+    g_auto(EffcodeMatrix) next = new_powers(1, N, 11);
+    const EcWienerFrame frame = {
+        spectra,  effcode_matrix_columns(guarded, 1, N), leaks, recent.data, 0.75F, mic.data + 1,
+        next.data};
+    guint n_cancelling = 0;
 
+    for (gsize bin = 0; bin < N / 2; bin++) {
+        mic.data[bin] /= 100;
+        last.data[bin] = next.data[bin] /= 100;
+    }
     ec_variance_kernels_at(GPOINTER_TO_INT(level))->estimate(&frame);
     for (gsize bin = 0; bin < N; bin++) {
         double v[2];
@@ -127,8 +137,19 @@ static void test_estimate(gconstpointer level)
         g_assert_cmpfloat_with_epsilon(recent.data[bin] / (v[0] + v[1]), 0.25, 1e-5);
         const double e = leaks.data[bin] * recent.data[bin];
         const double complex error = (y[0] / v[0] - y[1] / v[1]) / (1 / v[0] + 1 / v[1] + 1 / e);
-        g_assert_cmpfloat(cabs(((float complex *)spectra.data)[bin] - (y[0] - error)), <, 1e-3);
+
+        const double heard = mic.data[bin + 1] + (mic.data[bin] + mic.data[bin + 2]) / 4;
+        const double excess = 1 - 3 * fmax(heard, last.data[bin]) / (v[0] + v[1]);
+        const double complex cancelled =
+            fmax(excess, 0) * (y[0] - (y[0] + y[1]) * v[0] / (v[0] + v[1]));
+        const gboolean cancels = cabs(cancelled) > cabs(error);
+        n_cancelling += cancels;
+        g_assert_cmpfloat_with_epsilon(next.data[bin] / heard, 1, 1e-5);
+        g_assert_cmpfloat(
+            cabs(((float complex *)spectra.data)[bin] - (y[0] - (cancels ? cancelled : error))), <,
+            1e-3);
     }
+    g_assert_true(n_cancelling > 0 && n_cancelling < N);
 }
 
 int main(int argc, char **argv)

@@ -18,15 +18,14 @@
 #define BROADBAND_SHARE 0.03F
 #define FLOOR 1e-3F
 
-/* Hz. Under the first lies the bass. Under the second there is only rumble, whose owner nothing
- * tells. Neither holds under the third rate, as for electrodes. */
-#define HIGHEST_BASS 500.0
-#define LOWEST_VOICE 40.0
-#define LEAST_RATE 4000
+#define AMPLITUDE_WEIGHT 0.7F
+
+#define HIGHEST_BASS 500.0 /* Hz */
 
 static gsize count_bins_under(const EcBins *self, double hz)
 {
-    return self->rate >= LEAST_RATE ? (gsize)ceil(hz * (double)self->size / self->rate) : 0;
+    return self->rate >= EC_LEAST_VOICE_RATE ? (gsize)ceil(hz * (double)self->size / self->rate)
+                                             : 0;
 }
 
 static EcBinTile get_tile(const EcBins *self, gsize tile)
@@ -111,6 +110,7 @@ EcBins *ec_bins_new(EffcodeMatrix samples, float gain, guint rate, guint n_sourc
         .size = size,
         .n_bins = n_tiles * EC_BINS,
         .n_frames = n_frames,
+        .amplitude_weight = AMPLITUDE_WEIGHT,
         .workers = workers,
         .frames = ec_matrix_reserve(n_tiles, n_frames * per_source),
         .roots = effcode_matrix_new(n_tiles, n_mics * per_source),
@@ -305,7 +305,7 @@ static void project_row(gpointer job, gsize row, guint worker)
         response[bin] =
             get_value(ec_bins_element(self, self->images, bin, source, reference), bin) *
             get_value(ec_bins_element(self, self->rows, bin, source, mic), bin);
-    for (gsize bin = 0; bin < count_bins_under(self, LOWEST_VOICE); bin++)
+    for (gsize bin = 0; bin < count_bins_under(self, EC_LOWEST_VOICE); bin++)
         response[bin] = share;
     for (gsize bin = self->n_bins; bin <= self->size / 2; bin++)
         response[bin] = share;

@@ -6,6 +6,11 @@
 #include "core/workers.h"
 #include "kernels/bins.h"
 
+/* Hz. Under the first there is only rumble, whose owner nothing tells. A signal at under the second
+ * rate, as from electrodes, has neither rumble nor bass. */
+#define EC_LOWEST_VOICE 40.0
+#define EC_LEAST_VOICE_RATE 4000
+
 typedef struct {
     guint rate;
     guint n_mics;
@@ -21,6 +26,9 @@ typedef struct {
      * it goes by the power over all bins. The microphones hear all talkers nearly alike there, and
      * a bin that is left to itself may put two into one output. */
     float guidance;
+    /* In ordering a bin, of each source's amplitude over time beside its share. It speaks where the
+     * share cannot: in a bin that holds one source alone. */
+    float amplitude_weight;
     EcWorkers *workers;
 
     /* Each tile of EC_BINS bins is a row of these; kernels/bins.h has their shapes. */

@@ -2,8 +2,10 @@
 #include "audio/room/fit.h"
 
 #include <complex.h>
+#include <math.h>
 #include <string.h>
 
+#include "audio/room/bins.h"
 #include "kernels/rows.h"
 #include "kernels/signal.h"
 
@@ -89,6 +91,15 @@ static float get_damping(const EcFit *self, gsize slice, guint n, gsize knot)
            effcode_matrix_row(self->shapes, n)[knot];
 }
 
+/* These are left as they are: the outputs start equal there, so chance would part them. */
+static gsize count_rumbling_slices(const EcFit *self)
+{
+    const guint rate = self->band.scene->rate;
+    if (self->index > 0 || rate < EC_LEAST_VOICE_RATE)
+        return 0;
+    return (gsize)lround(EC_LOWEST_VOICE * EC_BAND_HOPS / ec_scene_band_width(rate));
+}
+
 /* Products of the gradient: with its preconditioned self, the last such, and the last direction. */
 typedef struct {
     float slope;
@@ -103,8 +114,10 @@ static void precondition(const EcFit *self, guint n, guint k, const float comple
     const float complex *direction = get_knots(self, self->directions, n, k);
     const float complex *moved = get_knots(self, self->moved, n, k);
     const float *shape = effcode_matrix_row(self->shapes, k);
+    const gsize first_slice = count_rumbling_slices(self);
 
-    for (gsize slice = 0; slice < EC_BAND_SLICES; slice++) {
+    memset(scaled, 0, first_knot(self, first_slice) * sizeof *scaled);
+    for (gsize slice = first_slice; slice < EC_BAND_SLICES; slice++) {
         const float prior = get_prior(self, slice, n, k);
         const float curvature = ec_fit_curvatures(self, n, k)[slice];
         for (gsize i = first_knot(self, slice); i < first_knot(self, slice + 1); i++) {

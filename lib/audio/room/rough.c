@@ -23,6 +23,10 @@
 #define FIRST_CAUTION 1e-2F
 #define CAUTION_DECAY 0.1F
 
+/* See EcBins. With spare microphones and no guidance, more of it leaves the order of a voice's
+ * fundamental to chance. */
+#define UNGUIDED_AMPLITUDE_WEIGHT 0.15F
+
 /* After each early alignment, without and with spare microphones. With them, much guidance lets a
  * talker who is absent from a bin take another's echoes there. */
 static const float guidances[2][EARLY_ALIGNMENTS] = {{0.98F, 0.98F}, {0.75F, 0}};
@@ -39,6 +43,8 @@ static void search(EcBins *bins, gboolean guides_bass)
 {
     const gboolean has_spares = bins->n_mics > bins->n_sources;
     bins->caution = has_spares ? FIRST_CAUTION : 0;
+    if (has_spares && !guides_bass)
+        bins->amplitude_weight = UNGUIDED_AMPLITUDE_WEIGHT;
     ec_bins_iterate(bins, EC_VARIANCE_LAPLACE, BROADBAND_ROUNDS);
     ec_bins_iterate(bins, EC_VARIANCE_GAUSS, BROADBAND_ROUNDS);
     for (guint i = 0; i < EARLY_ALIGNMENTS; i++) {

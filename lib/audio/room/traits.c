@@ -205,6 +205,7 @@ static void describe_tile(gpointer data, gsize tile, guint worker)
            EC_BINS * bins->n_sources * job->traits.rows.stride * sizeof(float));
     ec_variance_kernels()->describe_timing(
         effcode_matrix_columns(bins->power, tile * EC_BINS, EC_BINS), job->strengths + first,
+        bins->amplitude_weight,
         effcode_matrix_rows(job->traits.rows, first, EC_BINS * bins->n_sources),
         effcode_matrix_row(job->scratch, worker));
     for (gsize bin = tile * EC_BINS; bin < (tile + 1) * EC_BINS; bin++)

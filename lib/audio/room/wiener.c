@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include <effcode/audio-stream.h>
+
 #include "audio/backlog.h"
 #include "audio/tiles.h"
 #include "kernels/rows.h"
@@ -33,12 +35,13 @@ typedef struct {
     EcBacklog held; /* the input from the start of the next frame */
     gsize n_taken;
     gsize n_given;
-    gboolean started;      /* the first frame, which begins a hop before the signal, is done */
-    EffcodeMatrix recent;  /* [1, n_bins] */
-    EffcodeMatrix spectra; /* [BATCH * n_inputs, n_bins][re, im] */
-    EffcodeMatrix power;   /* [BATCH * n_inputs, n_bins], with EC_ROW_STEP more on each side */
+    gboolean started;        /* the first frame, which begins a hop before the signal, is done */
+    EffcodeMatrix recent;    /* [2, n_bins]: `recent` and `last_mic_power` of EcWienerFrame */
+    EffcodeMatrix spectra;   /* [BATCH * n_inputs, n_bins][re, im] */
+    EffcodeMatrix power;     /* [BATCH * n_inputs, n_bins], with EC_ROW_STEP more on each side */
+    EffcodeMatrix mic_power; /* [BATCH, n_bins], the same for the sum of the inputs */
     EffcodeMatrix frames;  /* [(BATCH + 1) * n_sources, window]; the first is from the last pass */
-    EffcodeMatrix scratch; /* [workers, window] */
+    EffcodeMatrix scratch; /* [workers, n_bins][re, im], which holds a window too */
     gsize n_frames;        /* in this pass */
     EffcodeMatrix out;     /* what it finishes */
 } Wiener;
@@ -48,6 +51,7 @@ static void analyse(gpointer job, gsize frame, guint worker)
     const Wiener *self = job;
     const EffcodeMatrix held = ec_backlog_view(&self->held);
     float *samples = effcode_matrix_row(self->scratch, worker);
+    EcMixTerm terms[EFFCODE_MAX_CHANNELS];
     for (gsize input = 0; input < held.rows; input++) {
         const gsize row = frame * held.rows + input;
         ec_row_kernels()->multiply(samples, effcode_matrix_row(held, input) + frame * self->hop,
@@ -55,7 +59,11 @@ static void analyse(gpointer job, gsize frame, guint worker)
         ec_fft_forward(self->fft, samples, effcode_matrix_row(self->spectra, row));
         ec_row_kernels()->power(effcode_matrix_row(self->power, row) + EC_ROW_STEP,
                                 effcode_matrix_row(self->spectra, row), self->n_bins);
+        terms[input] = (EcMixTerm){effcode_matrix_row(self->spectra, row), 1};
     }
+    ec_signal_kernels()->mix(samples, terms, held.rows, 2 * self->n_bins);
+    ec_row_kernels()->power(effcode_matrix_row(self->mic_power, frame) + EC_ROW_STEP, samples,
+                            self->n_bins);
 }
 
 static void estimate(gpointer job, gsize run, G_GNUC_UNUSED guint worker)
@@ -71,7 +79,9 @@ static void estimate(gpointer job, gsize run, G_GNUC_UNUSED guint worker)
         ec_variance_kernels()->estimate(&(EcWienerFrame){
             effcode_matrix_rows(spectra, frame * n_inputs, n_inputs),
             effcode_matrix_rows(power, frame * n_inputs, n_inputs),
-            effcode_matrix_columns(self->errors, first, count), self->recent.data + first, DECAY});
+            effcode_matrix_columns(self->errors, first, count), self->recent.data + first, DECAY,
+            effcode_matrix_row(self->mic_power, frame) + EC_ROW_STEP + first,
+            effcode_matrix_row(self->recent, 1) + first});
 }
 
 static void synthesise(gpointer job, gsize frame, G_GNUC_UNUSED guint worker)
@@ -168,7 +178,7 @@ static void flush(EcStage *stage)
     Wiener *self = (Wiener *)stage;
     ec_backlog_drop(&self->held, self->held.length);
     hold_zeros(self, self->hop);
-    memset(self->recent.data, 0, self->n_bins * sizeof(float));
+    memset(self->recent.data, 0, self->recent.rows * self->recent.stride * sizeof(float));
     self->n_taken = self->n_given = 0;
     self->started = FALSE;
 }
@@ -185,8 +195,8 @@ static void imitate(EcStage *stage, const EcStage *other, const guint *places)
 static void free_stage(EcStage *stage)
 {
     Wiener *self = (Wiener *)stage;
-    EffcodeMatrix *const owned[] = {&self->window, &self->errors, &self->recent, &self->spectra,
-                                    &self->power,  &self->frames, &self->scratch};
+    EffcodeMatrix *const owned[] = {&self->window, &self->errors,    &self->recent, &self->spectra,
+                                    &self->power,  &self->mic_power, &self->frames, &self->scratch};
     for (gsize i = 0; i < G_N_ELEMENTS(owned); i++)
         effcode_matrix_clear(owned[i]);
     ec_backlog_clear(&self->held);
@@ -209,11 +219,12 @@ EcStage *ec_wiener_new(guint n_sources, guint n_inputs, guint rate, EcWorkers *w
         .window = ec_sine_window_new(2 * hop, 1, 1 / sqrt(2.0 * (double)hop)),
         .errors = effcode_matrix_new(n_sources, n_bins),
         .held = ec_backlog_new(n_inputs, BATCH * hop),
-        .recent = effcode_matrix_new(1, n_bins),
+        .recent = effcode_matrix_new(2, n_bins),
         .spectra = effcode_matrix_new((gsize)BATCH * n_inputs, 2 * n_bins),
         .power = effcode_matrix_new((gsize)BATCH * n_inputs, n_bins + 2 * EC_ROW_STEP),
+        .mic_power = effcode_matrix_new(BATCH, n_bins + 2 * EC_ROW_STEP),
         .frames = effcode_matrix_new((BATCH + 1) * (gsize)n_sources, 2 * hop),
-        .scratch = effcode_matrix_new(ec_workers_count(workers), 2 * hop),
+        .scratch = effcode_matrix_new(ec_workers_count(workers), 2 * n_bins),
     };
     return &self->stage;
 }

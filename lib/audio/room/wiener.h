@@ -4,7 +4,10 @@
  * hold that error negated. Take the source, the rest and the error to be Gaussian, of variances s,
  * r and e. Then the source's expected value lies between the output and the share s / (s + r) of
  * the microphone, at e / (e + s r / (s + r)) of the way. So where one talker speaks alone, all the
- * sound becomes theirs, and where both speak well above the error, the outputs pass as they are. */
+ * sound becomes theirs, and where both speak well above the error, the outputs pass as they are.
+ *
+ * Outputs that are far louder than the microphone are mostly error, whatever e is, and go at least
+ * as far as that says. */
 #pragma once
 
 #include "audio/stage.h"
