@@ -21,6 +21,11 @@
  * microphone after the first. */
 #define CLEAR_GAIN 0.2
 
+/* With this many sources the filters amplify noise so much that a piece can gain by fitting that of
+ * a codec. It must then gain so many times more, or as much as after a move. */
+#define MANY_SOURCES 4
+#define MANY_SOURCES_FACTOR 3
+
 /* After a move new filters raise the contrast by this many dB, and by this share of it. */
 #define MOVE_GAIN 2.0
 #define MOVE_SHARE 0.3
@@ -127,7 +132,9 @@ static int by_time(gconstpointer a, gconstpointer b)
 static void improve_pieces(GArray *pieces, const EcScene *scene, const EcRefinement *how,
                            GPtrArray *solutions)
 {
-    const double margin = CLEAR_GAIN * (double)(scene->samples.rows - 1);
+    double margin = CLEAR_GAIN * (double)(scene->samples.rows - 1);
+    if (how->n_sources >= MANY_SOURCES)
+        margin = fmax(margin, fmin(MANY_SOURCES_FACTOR * margin, MOVE_GAIN));
     guint n_tries = 0;
     for (int level = 0; level < N_LEVELS; level++) {
         const double scale = ldexp(scene->rate, -level);
