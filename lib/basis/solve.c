@@ -330,8 +330,8 @@ static EffcodeBasis solve_opca(const EcBasisTask *task)
         evidence->noise_covariance.rows > 0 ? effcode_matrix64_duplicate(evidence->noise_covariance)
         : evidence->noise.rows > 0          ? measure_covariance(evidence->noise, NULL)
                                             : derive_fixation_noise(signal, evidence->shape);
-    g_auto(EffcodeEigen) eigen =
-        effcode_oriented_pca(signal, noise, task->params.n_components + SPARES);
+    g_auto(EffcodeEigen) eigen = effcode_oriented_pca(
+        signal, noise, task->params.n_components + SPARES, EFFCODE_USUAL_PRECISION);
     gsize count = 0;
     while (count < eigen.filters.rows && eigen.values[count] > 0)
         count++;

@@ -4,10 +4,6 @@
 
 #include "linear/algebra.h"
 
-/* Among dimensions of unit variance, a direction with less than this is the rounding of an
- * EffcodeCovariance. */
-#define LEAST_VARIANCE 1e-7
-
 EffcodeEigen effcode_eigen_solve(EffcodeMatrix64 a, const EffcodeWhitening *b)
 {
     g_return_val_if_fail(a.rows == a.columns && a.rows == b->filters.columns, (EffcodeEigen){0});
@@ -29,7 +25,7 @@ static EffcodeMatrix64 scaled_both_ways(EffcodeMatrix64 square, const double *sc
 }
 
 static EffcodeEigen solve_scaled(EffcodeMatrix64 a, EffcodeMatrix64 b, const double *scales,
-                                 gsize n_wanted)
+                                 gsize n_wanted, double precision)
 {
     g_auto(EffcodeMatrix64) scaled_a = scaled_both_ways(a, scales);
     g_auto(EffcodeMatrix64) scaled_b = scaled_both_ways(b, scales);
@@ -38,19 +34,22 @@ static EffcodeEigen solve_scaled(EffcodeMatrix64 a, EffcodeMatrix64 b, const dou
         eigen.filters.rows = 0;
         return eigen;
     }
-    if (ec_solve_definite(scaled_a, scaled_b, LEAST_VARIANCE, eigen.filters, eigen.values))
+    if (ec_solve_definite(scaled_a, scaled_b, precision, eigen.filters, eigen.values))
         return eigen;
 
     effcode_eigen_clear(&eigen);
     ec_replace(&scaled_a, scaled_both_ways(a, scales));
     ec_replace(&scaled_b, scaled_both_ways(b, scales));
-    g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, scaled_b);
+    EffcodeWhiteningParams pca = effcode_whitening_defaults();
+    pca.tolerance = precision;
+    g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(&pca, scaled_b);
     eigen = effcode_eigen_solve(scaled_a, &whitening);
     eigen.filters.rows = MIN(eigen.filters.rows, n_wanted);
     return eigen;
 }
 
-EffcodeEigen effcode_eigen_solve_first(EffcodeMatrix64 a, EffcodeMatrix64 b, gsize n_wanted)
+EffcodeEigen effcode_eigen_solve_first(EffcodeMatrix64 a, EffcodeMatrix64 b, gsize n_wanted,
+                                       double precision)
 {
     g_return_val_if_fail(a.rows == a.columns && b.rows == a.rows && b.columns == a.rows,
                          (EffcodeEigen){0});
@@ -58,7 +57,7 @@ EffcodeEigen effcode_eigen_solve_first(EffcodeMatrix64 a, EffcodeMatrix64 b, gsi
     g_autofree double *scales = g_new0(double, b.rows);
     for (gsize i = 0; i < b.rows; i++)
         scales[i] = EC_AT(b, i, i) > 0 ? 1 / sqrt(EC_AT(b, i, i)) : 0;
-    const EffcodeEigen eigen = solve_scaled(a, b, scales, MIN(n_wanted, a.rows));
+    const EffcodeEigen eigen = solve_scaled(a, b, scales, MIN(n_wanted, a.rows), precision);
     ec_fix_signs(eigen.filters);
     for (gsize r = 0; r < eigen.filters.rows; r++)
         for (gsize c = 0; c < eigen.filters.columns; c++)

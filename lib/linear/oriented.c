@@ -11,14 +11,15 @@
 
 /* It whitens noise + k signal, which has the same eigenvectors. Whitening the noise alone would
  * leave out the directions without noise, which are the best. */
-EffcodeEigen effcode_oriented_pca(EffcodeMatrix64 signal, EffcodeMatrix64 noise, gsize n_components)
+EffcodeEigen effcode_oriented_pca(EffcodeMatrix64 signal, EffcodeMatrix64 noise, gsize n_components,
+                                  double precision)
 {
     const double balance = ec_trace(noise) / ec_trace(signal);
     const double k = isnormal(balance) ? balance : 1;
     g_auto(EffcodeMatrix64) both = effcode_matrix64_duplicate(noise);
     ec_add_scaled(both, k, signal);
 
-    const EffcodeEigen eigen = effcode_eigen_solve_first(signal, both, n_components);
+    const EffcodeEigen eigen = effcode_eigen_solve_first(signal, both, n_components, precision);
     for (gsize i = 0; i < eigen.filters.rows; i++) {
         const double noise_variance = fmax(1 - k * eigen.values[i], LEAST_NOISE);
         ec_scale(effcode_matrix64_rows(eigen.filters, i, 1), 1 / sqrt(noise_variance));
@@ -28,14 +29,16 @@ EffcodeEigen effcode_oriented_pca(EffcodeMatrix64 signal, EffcodeMatrix64 noise,
 }
 
 EffcodeEigen effcode_fisher_discriminant(EffcodeMatrix64 means, const double *weights,
-                                         EffcodeMatrix64 within, gsize n_components)
+                                         EffcodeMatrix64 within, gsize n_components,
+                                         double precision)
 {
     g_auto(EffcodeMatrix64) between = ec_covariance_of_rows(means, weights);
-    return effcode_oriented_pca(between, within, MIN(n_components, MAX(means.rows, 1) - 1));
+    return effcode_oriented_pca(between, within, MIN(n_components, MAX(means.rows, 1) - 1),
+                                precision);
 }
 
 EffcodeEigen effcode_canonical_correlation(EffcodeMatrix64 covariance, gsize n_first,
-                                           gsize n_components)
+                                           gsize n_components, double precision)
 {
     g_return_val_if_fail(n_first <= covariance.rows, (EffcodeEigen){0});
 
@@ -46,7 +49,8 @@ EffcodeEigen effcode_canonical_correlation(EffcodeMatrix64 covariance, gsize n_f
             EC_AT((r < n_first) == (c < n_first) ? across : within, r, c) = 0;
 
     const gsize most = MIN(n_first, covariance.rows - n_first);
-    EffcodeEigen pairs = effcode_eigen_solve_first(across, within, MIN(n_components, most));
+    EffcodeEigen pairs =
+        effcode_eigen_solve_first(across, within, MIN(n_components, most), precision);
     while (pairs.filters.rows > 0 && pairs.values[pairs.filters.rows - 1] < LEAST_CORRELATION)
         pairs.filters.rows--;
     ec_scale(pairs.filters, G_SQRT2); /* the two views shared a variance of 1 */

@@ -1,5 +1,6 @@
 #include <effcode/whitening.h>
 
+#include <effcode/covariance.h>
 #include <effcode/random.h>
 #include <math.h>
 
@@ -7,7 +8,8 @@
 
 EffcodeWhiteningParams effcode_whitening_defaults(void)
 {
-    return (EffcodeWhiteningParams){.method = EFFCODE_WHITENING_PCA, .tolerance = 1e-7};
+    return (EffcodeWhiteningParams){.method = EFFCODE_WHITENING_PCA,
+                                    .tolerance = EFFCODE_USUAL_PRECISION};
 }
 
 static EffcodeMatrix64 scaled_rows(EffcodeMatrix64 axes, const double *variances, double power)

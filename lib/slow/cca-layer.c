@@ -77,7 +77,8 @@ static void update(EffcodeLayer *layer)
         effcode_add_ridge(get_block(self, cautious, view, view),
                           params->regularization * (double)self->sizes[view] / self->n_samples);
     g_auto(EffcodeEigen) pairs =
-        effcode_canonical_correlation(cautious, self->sizes[0], params->n_components + EC_RIVALS);
+        effcode_canonical_correlation(cautious, self->sizes[0], params->n_components + EC_RIVALS,
+                                      ec_get_precision(has_samples(self)));
     self->n_found = MIN(pairs.filters.rows, params->n_components);
     if (self->n_found == 0)
         return;
@@ -153,7 +154,7 @@ static void learn(Cca *self, EffcodeMatrix rows)
 {
     EffcodeLayer *layer = &self->layer;
     if (self->sums == NULL)
-        self->sums = effcode_covariance_new(NULL, rows.columns, NULL);
+        self->sums = ec_new_sums(rows.columns, has_samples(self));
     effcode_covariance_feed_rows(self->sums, rows);
     self->evidence += layer->signal.duration;
     self->unforgotten += layer->signal.duration;

@@ -79,6 +79,12 @@ const EffcodeFeature *ec_find_partner(EffcodeLayer *layer, const EffcodeFrame *f
     return NULL;
 }
 
+EffcodeCovariance *ec_new_sums(gsize n_dimensions, gboolean is_fine)
+{
+    return is_fine ? effcode_covariance_new_fine(n_dimensions, NULL)
+                   : effcode_covariance_new(NULL, n_dimensions, NULL);
+}
+
 double ec_choose_regularization(const EffcodeLayerParams *params, double setting)
 {
     return setting >= 0 ? setting : params->source != EFFCODE_SOURCE_SAMPLES;

@@ -40,6 +40,14 @@ const EffcodeFeature *ec_find_partner(EffcodeLayer *layer, const EffcodeFrame *f
 #define EC_REGULARIZATION_SUMMARY                                                                  \
     "Caution while samples are few; -1 is 1 for pictures and 0 for samples"
 
+/* Samples are learned exactly, from fine covariances. Pictures have noise, and a ridge. */
+EffcodeCovariance *ec_new_sums(gsize n_dimensions, gboolean is_fine);
+
+static inline double ec_get_precision(gboolean is_fine)
+{
+    return is_fine ? EFFCODE_FINE_PRECISION : EFFCODE_USUAL_PRECISION;
+}
+
 double ec_choose_regularization(const EffcodeLayerParams *params, double setting);
 
 /* Refuses what would take too much memory to learn, with `n_sums` covariances. */

@@ -78,7 +78,7 @@ static void learn(Lda *self, EffcodeMatrix samples, const float *labels)
 {
     const double retention = ec_layer_get_retention(&self->layer, self->layer.signal.duration);
     if (self->sums == NULL)
-        self->sums = effcode_covariance_new(NULL, self->n_dimensions, NULL);
+        self->sums = effcode_covariance_new_fine(self->n_dimensions, NULL);
     if (retention < 1)
         forget(self, retention);
     g_auto(EffcodeMatrix) shifted = ec_matrix_reserve(samples.rows, samples.columns);
@@ -108,7 +108,9 @@ static EffcodeMatrix64 summarise(const Lda *self, EffcodeMatrix64 means, double 
     for (gsize i = 0; i < means.rows; i++, node = g_tree_node_next(node)) {
         const Class *class = g_tree_node_value(node);
         weights[i] = class->weight;
-        for (gsize d = 0; d<means.columns &&class->weight> 0; d++) {
+        if (class->weight == 0)
+            continue;
+        for (gsize d = 0; d < means.columns; d++) {
             EC_AT(shifts, i, d) = class->sum[d] / class->weight;
             EC_AT(means, i, d) = class->origin[d] + EC_AT(shifts, i, d);
         }
@@ -175,7 +177,8 @@ static gboolean solve(Lda *self, GError **error)
     g_auto(EffcodeMatrix64) within = summarise(self, means, weights);
     effcode_add_ridge(within, params->regularization * (double)within.rows / n_samples);
     g_auto(EffcodeEigen) found = effcode_fisher_discriminant(
-        means, weights, within, self->takes_all ? most : params->n_components);
+        means, weights, within, self->takes_all ? most : params->n_components,
+        EFFCODE_FINE_PRECISION);
     if (found.filters.rows == 0) {
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_INPUT, "The samples are all the same");
         return FALSE;

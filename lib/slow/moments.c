@@ -6,6 +6,7 @@
 #include "kernels/signal.h"
 #include "linear/algebra.h"
 #include "linear/projection.h"
+#include "slow/common.h"
 
 /* Rows of each band that are made at a time. */
 #define BAND_ROWS 128
@@ -68,7 +69,7 @@ EcMoments *ec_moments_new(const EcStage *stage, gsize n_series, guint run)
     };
     for (guint k = 0; k <= run; k++) {
         self->bands[k] = design_band(k, run);
-        self->bands[k].sums = effcode_covariance_new(NULL, n_dimensions, NULL);
+        self->bands[k].sums = ec_new_sums(n_dimensions, stage->is_fine);
     }
     return self;
 }
@@ -142,7 +143,7 @@ static void settle(EcMoments *self, EcWorkers *workers)
     ec_workers_run(workers, feed_whole_runs, self, self->run + 1);
     if (n_left > 0) {
         if (self->leftovers == NULL)
-            self->leftovers = effcode_covariance_new(NULL, waiting.columns, NULL);
+            self->leftovers = ec_new_sums(waiting.columns, self->stage.is_fine);
         effcode_covariance_feed_rows(
             self->leftovers, effcode_matrix_rows(waiting, (n_steps - n_left) * self->n_series,
                                                  n_left * self->n_series));

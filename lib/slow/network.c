@@ -96,8 +96,10 @@ static void plan_patches(EcNetwork *self, EffcodeSlowParams *params)
 static void plan_samples(EcNetwork *self, EffcodeSlowParams *params)
 {
     choose(&params->window, self->n_channels == 1 ? MONO_WINDOW : 1);
-    const EcStage stage = {
-        .n_inputs = self->n_channels * params->window, .n_means = 1, .limit = FLT_MAX};
+    const EcStage stage = {.is_fine = TRUE,
+                           .n_inputs = self->n_channels * params->window,
+                           .n_means = 1,
+                           .limit = FLT_MAX};
     self->run = EC_MAX_RUN;
     add_node(self, params, stage, params->n_expanded > 0 ? params->n_expanded : stage.n_inputs,
              params->n_components > 0 ? params->n_components : SAMPLE_COMPONENTS);

@@ -62,8 +62,8 @@ static EffcodeEigen find_slowest(const EcStage *stage, const EcSlowStatistics *s
                                  EcSolveParams params, gsize n_wanted)
 {
     g_auto(EffcodeMatrix64) noise = regularise(stage, statistics, params);
-    EffcodeEigen found =
-        effcode_oriented_pca(get_corner(statistics->covariance, noise.rows), noise, n_wanted);
+    EffcodeEigen found = effcode_oriented_pca(get_corner(statistics->covariance, noise.rows), noise,
+                                              n_wanted, ec_get_precision(stage->is_fine));
     const EffcodeMatrix64 whole = effcode_matrix64_new(found.filters.rows, statistics->change.rows);
     effcode_matrix64_copy(effcode_matrix64_columns(whole, 0, noise.rows), found.filters);
     ec_replace(&found.filters, whole);

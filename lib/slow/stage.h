@@ -12,6 +12,7 @@ typedef struct {
     guint step;
     gboolean expands;
     gboolean by_variance; /* it keeps the principal components, not the slowest */
+    gboolean is_fine;     /* its inputs may be nearly dependent; see ec_new_sums() */
     gsize n_inputs;       /* of a node */
     gsize n_outputs;
     gsize n_means; /* one for each node, or one for all */

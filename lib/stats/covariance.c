@@ -12,6 +12,9 @@
 #define MAX_BLOCK 1024
 /* Samples in a block weigh the same, so a block is a small part of the memory. */
 #define BLOCKS_PER_MEMORY 32
+/* A fine covariance trusts floats until a block has this many times the energy of the last that it
+ * judged. */
+#define TRUSTED_GROWTH 4.0F
 
 /* The statistics of the pairs x(t), x(t - lag). */
 typedef struct {
@@ -32,6 +35,8 @@ struct EffcodeCovariance {
     /* Many dimensions without lags come as rows and go to OpenBLAS as rows. `history` is then
      * transposed, and is centred in place. */
     gboolean has_rows;
+    float trusted_energy;   /* of a block of rows, below which its products are taken in floats */
+    gboolean needs_doubles; /* some block has shown that floats will not do */
     gsize done;
     gsize end;
     EffcodeMatrix centred[2];    /* [n_dimensions, block]: later and earlier samples */
@@ -82,10 +87,9 @@ static EffcodeMatrix new_signal(gsize n_dimensions, gsize n_samples)
     return effcode_matrix_columns(effcode_matrix_new(n_dimensions, n_samples + 16), 0, n_samples);
 }
 
-EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params, gsize n_dimensions,
-                                          GError **error)
+static EffcodeCovariance *make(EffcodeCovarianceParams chosen, gsize n_dimensions, gboolean is_fine,
+                               GError **error)
 {
-    const EffcodeCovarianceParams chosen = params ? *params : effcode_covariance_defaults();
     if (!check_params(&chosen, n_dimensions, error))
         return NULL;
 
@@ -100,7 +104,9 @@ EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params,
                                  .means = effcode_matrix64_new(2, n_dimensions),
                                  .scatter = effcode_matrix64_new(n_dimensions, n_dimensions)};
     self->block_means = effcode_matrix64_new(2, n_dimensions);
-    self->has_rows = chosen.n_lags == 0 && ec_prefers_columns(n_dimensions);
+    self->has_rows = is_fine || (chosen.n_lags == 0 && ec_prefers_columns(n_dimensions));
+    self->trusted_energy = is_fine ? 0 : INFINITY;
+    self->needs_doubles = is_fine && !ec_prefers_columns(n_dimensions);
     if (self->has_rows) {
         self->history = effcode_matrix_columns(ec_matrix_reserve(self->block, n_dimensions + 16), 0,
                                                n_dimensions);
@@ -112,6 +118,17 @@ EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params,
     for (gsize side = 0; side < (self->max_lag > 0 ? 2 : 1); side++)
         self->centred[side] = new_signal(n_dimensions, self->block);
     return self;
+}
+
+EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params, gsize n_dimensions,
+                                          GError **error)
+{
+    return make(params ? *params : effcode_covariance_defaults(), n_dimensions, FALSE, error);
+}
+
+EffcodeCovariance *effcode_covariance_new_fine(gsize n_dimensions, GError **error)
+{
+    return make(effcode_covariance_defaults(), n_dimensions, TRUE, error);
 }
 
 void effcode_covariance_free(EffcodeCovariance *self)
@@ -207,15 +224,29 @@ static gboolean pending_is_finite(const EffcodeCovariance *self)
     return isfinite(total * MAX_BLOCK);
 }
 
+static void correlate_rows(EffcodeCovariance *self, EffcodeMatrix rows, float energy)
+{
+    const EffcodeMatrix64 scatter = self->pairs[0].scatter;
+    if (energy < self->trusted_energy) {
+        ec_correlate_columns_upper(rows, scatter);
+    } else if (self->needs_doubles) {
+        ec_correlate_columns_finely(rows, scatter);
+    } else {
+        self->needs_doubles = !ec_correlate_columns_and_judge(rows, scatter);
+        self->trusted_energy = self->needs_doubles ? 0 : TRUSTED_GROWTH * energy;
+    }
+}
+
 static void accumulate_rows(EffcodeCovariance *self)
 {
     const EffcodeMatrix rows = effcode_matrix_rows(self->history, 0, self->end);
     double *means = self->block_means.data;
     self->end = 0;
-    if (!isfinite(ec_moment_kernels()->centre_columns(rows, means, self->centred[0].data)))
+    const float energy = ec_moment_kernels()->centre_columns(rows, means, self->centred[0].data);
+    if (!isfinite(energy))
         return;
     age(self, rows.rows);
-    ec_correlate_columns_upper(rows, self->pairs[0].scatter);
+    correlate_rows(self, rows, energy);
     merge_means(&self->pairs[0], means, means, (double)rows.rows);
 }
 

@@ -1,6 +1,8 @@
 #include "stats/products.h"
 
 #include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
 
 #include "core/blas.h"
 #include "kernels/moments.h"
@@ -9,6 +11,10 @@
 #define MAX_KERNEL_ROWS 32
 /* Columns that stay in cache while each row of a product is made from them. */
 #define BLOCK 1024
+/* Among n signals of unit variance, a direction of variance v gives a white filter a squared length
+ * of about 1 / (n v). If their correlations have an RMS of c, floats get its variance wrong by
+ * 1e-7 c / (n v). This n v / c makes that 0.1%. */
+#define WEAKEST_FOR_FLOATS 1e-4
 
 /* Debian's serial OpenBLAS gives wrong results to two callers at once. */
 static gboolean suits_blas(EffcodeMatrix a, EffcodeMatrix b)
@@ -62,6 +68,46 @@ gboolean ec_prefers_columns(gsize n_signals)
 void ec_correlate_columns_upper(EffcodeMatrix a, EffcodeMatrix64 sums)
 {
     add_gram(a, CblasTrans, sums);
+}
+
+void ec_correlate_columns_finely(EffcodeMatrix a, EffcodeMatrix64 sums)
+{
+    g_auto(EffcodeMatrix64) wide = effcode_matrix64_from_floats(a);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)a.columns, (int)a.rows, 1, wide.data,
+                (int)wide.stride, 1, sums.data, (int)sums.stride);
+}
+
+/* From the upper half of their products. */
+static double measure_rms_correlation(EffcodeMatrix64 products)
+{
+    double sum = 0;
+    for (gsize r = 0; r < products.rows; r++) {
+        const double *row = effcode_matrix64_row(products, r);
+        for (gsize c = r; c < products.columns; c++) {
+            const double most = row[r] * effcode_matrix64_row(products, c)[c];
+            sum += most > 0 ? (c > r ? 2 : 1) * row[c] * row[c] / most : 0;
+        }
+    }
+    return sqrt(sum) / (double)products.rows;
+}
+
+/* No direction is weaker than v if, with v taken off the diagonal, there is a Cholesky factor. A
+ * constant signal is exact in floats too. */
+gboolean ec_correlate_columns_and_judge(EffcodeMatrix a, EffcodeMatrix64 sums)
+{
+    const gsize n = a.columns;
+    g_auto(EffcodeMatrix64) block = effcode_matrix64_new(n, n);
+    ec_correlate_columns_finely(a, block);
+    const double weakest = WEAKEST_FOR_FLOATS * measure_rms_correlation(block) / (double)n;
+    for (gsize r = 0; r < n; r++) {
+        double *row = effcode_matrix64_row(block, r);
+        for (gsize c = r; c < n; c++)
+            effcode_matrix64_row(sums, r)[c] += row[c];
+        row[r] = row[r] > 0 ? row[r] * (1 - weakest) : 1;
+    }
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = ec_blas_lock_if_serial();
+    return LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', (int)n, block.data, (int)block.stride) == 0;
 }
 
 void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to)

@@ -13,6 +13,12 @@ void ec_correlate_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
 gboolean ec_prefers_columns(gsize n_signals);
 void ec_correlate_columns_upper(EffcodeMatrix a, EffcodeMatrix64 sums);
 
+/* The same in doubles, for any number of signals. */
+void ec_correlate_columns_finely(EffcodeMatrix a, EffcodeMatrix64 sums);
+
+/* As that. Returns whether the signals are so far from dependent that floats would have served. */
+gboolean ec_correlate_columns_and_judge(EffcodeMatrix a, EffcodeMatrix64 sums);
+
 /* to = weights from, for any number of columns. They do not overlap. */
 void ec_transform(EffcodeMatrix weights, EffcodeMatrix from, EffcodeMatrix to);
 

@@ -26,7 +26,8 @@ static void test_both_routes_agree(void)
         g_auto(EffcodeMatrix64) within_b = ec_congruence(b, a);
         g_auto(EffcodeWhitening) whitening = effcode_whitening_solve(NULL, b);
         g_auto(EffcodeEigen) all = effcode_eigen_solve(within_b, &whitening);
-        g_auto(EffcodeEigen) first = effcode_eigen_solve_first(within_b, b, 5);
+        g_auto(EffcodeEigen) first =
+            effcode_eigen_solve_first(within_b, b, 5, EFFCODE_USUAL_PRECISION);
         g_assert_cmpuint(first.filters.rows, ==, MIN(rank, 5));
         assert_white(first.filters, b);
         for (gsize i = 0; i < first.filters.rows; i++)
@@ -41,7 +42,7 @@ static void test_oriented_pca(void)
     ec_scale(effcode_matrix64_rows(mixing, 1, 1), 1e6);
     g_auto(EffcodeMatrix64) signal = ec_congruence(mixing, VIEW(3, 3, 8, 0, 0, 0, 1, 0, 0, 0, 3));
     g_auto(EffcodeMatrix64) noise = ec_congruence(mixing, VIEW(3, 3, 16, 0, 0, 0, .1, 0, 0, 0, 1));
-    g_auto(EffcodeEigen) eigen = effcode_oriented_pca(signal, noise, 2);
+    g_auto(EffcodeEigen) eigen = effcode_oriented_pca(signal, noise, 2, EFFCODE_USUAL_PRECISION);
 
     g_assert_cmpuint(eigen.filters.rows, ==, 2);
     g_assert_cmpfloat_with_epsilon(eigen.values[0], 10, 1e-7);
@@ -51,14 +52,16 @@ static void test_oriented_pca(void)
 
 static void test_noiseless_direction(void)
 {
-    g_auto(EffcodeEigen) eigen = effcode_oriented_pca(VIEW(3, 3, 5, 0, 0, 0, 1, 0, 0, 0, 0),
-                                                      VIEW(3, 3, 1, 0, 0, 0, 0, 0, 0, 0, 0), 3);
+    g_auto(EffcodeEigen) eigen =
+        effcode_oriented_pca(VIEW(3, 3, 5, 0, 0, 0, 1, 0, 0, 0, 0),
+                             VIEW(3, 3, 1, 0, 0, 0, 0, 0, 0, 0, 0), 3, EFFCODE_USUAL_PRECISION);
     g_assert_cmpuint(eigen.filters.rows, ==, 2);
     g_assert_true(ec_all_finite(eigen.filters));
     g_assert_cmpfloat(eigen.values[0], >, 1e9);
     g_assert_cmpfloat_with_epsilon(eigen.values[1], 5, 1e-9);
 
-    g_auto(EffcodeEigen) none = effcode_oriented_pca(VIEW(1, 1, NAN), VIEW(1, 1, 1), 1);
+    g_auto(EffcodeEigen) none =
+        effcode_oriented_pca(VIEW(1, 1, NAN), VIEW(1, 1, 1), 1, EFFCODE_USUAL_PRECISION);
     g_assert_cmpuint(none.filters.rows, ==, 0);
 }
 
@@ -67,8 +70,8 @@ static void test_noiseless_direction(void)
 static void test_fisher(void)
 {
     const EffcodeMatrix64 within = VIEW(2, 2, 2, 1, 1, 2);
-    g_auto(EffcodeEigen) eigen =
-        effcode_fisher_discriminant(VIEW(2, 2, 5, 7, 8, 7), (double[]){10, 30}, within, 2);
+    g_auto(EffcodeEigen) eigen = effcode_fisher_discriminant(
+        VIEW(2, 2, 5, 7, 8, 7), (double[]){10, 30}, within, 2, EFFCODE_USUAL_PRECISION);
     g_assert_cmpuint(eigen.filters.rows, ==, 1);
     g_assert_cmpfloat_with_epsilon(eigen.filters.data[0] / eigen.filters.data[1], -2, 1e-9);
     g_assert_cmpfloat_with_epsilon(eigen.values[0], 0.25 * 0.75 * 6, 1e-9);
@@ -86,7 +89,8 @@ static void test_cca(void)
         for (gsize c = 2; c < 5; c++)
             EC_AT(mixing, r, c) = EC_AT(mixing, c, r) = 0;
     g_auto(EffcodeMatrix64) covariance = ec_congruence(mixing, sources);
-    g_auto(EffcodeEigen) pairs = effcode_canonical_correlation(covariance, 2, 5);
+    g_auto(EffcodeEigen) pairs =
+        effcode_canonical_correlation(covariance, 2, 5, EFFCODE_USUAL_PRECISION);
 
     g_assert_cmpuint(pairs.filters.rows, ==, 2);
     g_assert_cmpfloat_with_epsilon(pairs.values[0], 0.9, 1e-9);

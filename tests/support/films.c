@@ -60,6 +60,14 @@ EffcodeFrame *test_film_frame(EffcodeMatrix film, gsize width, gsize t)
     return frame;
 }
 
+void test_attach_rows(EffcodeFrame *frame, const char *name, EffcodeMatrix rows)
+{
+    EffcodeFeature *feature =
+        effcode_feature_new(name, effcode_layout_of_pixels(1, rows.rows, rows.columns), NULL);
+    effcode_matrix_copy(effcode_feature_as_list(feature), rows);
+    effcode_frame_attach(frame, feature);
+}
+
 GPtrArray *test_run_film(EffcodeLayer *layer, EffcodeMatrix film, gsize width)
 {
     GPtrArray *frames = g_ptr_array_new_with_free_func((GDestroyNotify)effcode_frame_free);

@@ -14,6 +14,9 @@ EffcodeMatrix test_panning_film(EffcodeMatrix image, gsize n_frames, gsize speed
 /* Frame t of a film, at 30 frames a second, with a 16-bit grey picture of its own. */
 EffcodeFrame *test_film_frame(EffcodeMatrix film, gsize width, gsize t);
 
+/* Attaches a copy of `rows` as a block of samples. */
+void test_attach_rows(EffcodeFrame *frame, const char *name, EffcodeMatrix rows);
+
 /* Pushes the whole film, drains, and returns the frames that came out. */
 GPtrArray *test_run_film(EffcodeLayer *layer, EffcodeMatrix film, gsize width);
 

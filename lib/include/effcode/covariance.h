@@ -16,6 +16,11 @@ G_BEGIN_DECLS
 /* Bytes of sums and history past which effcode_covariance_new() refuses. */
 #define EFFCODE_MAX_COVARIANCE_BYTES 4e9
 
+/* Among dimensions of unit variance, a direction with less variance than this may be rounding: of
+ * any covariance, and of one from effcode_covariance_new_fine(). */
+#define EFFCODE_USUAL_PRECISION 1e-7
+#define EFFCODE_FINE_PRECISION 1e-10
+
 typedef struct {
     double memory;     /* samples over which a sample's weight falls to 1/e; by default INFINITY */
     gsize n_lags;      /* lagged covariances to keep beside the plain one; by default none */
@@ -29,6 +34,11 @@ EFFCODE_API EffcodeCovarianceParams effcode_covariance_defaults(void);
 /* `params` may be NULL for the defaults. */
 EFFCODE_API EffcodeCovariance *effcode_covariance_new(const EffcodeCovarianceParams *params,
                                                       gsize n_dimensions, GError **error);
+
+/* With the default params, for dimensions that may be nearly dependent. Where floats would lose the
+ * weakest direction it takes the products in doubles, at twice the cost. */
+EFFCODE_API EffcodeCovariance *effcode_covariance_new_fine(gsize n_dimensions, GError **error);
+
 EFFCODE_API void effcode_covariance_free(EffcodeCovariance *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EffcodeCovariance, effcode_covariance_free)

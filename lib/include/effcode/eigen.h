@@ -13,6 +13,7 @@
  * Thread safety: no state. */
 #pragma once
 
+#include <effcode/covariance.h>
 #include <effcode/whitening.h>
 
 G_BEGIN_DECLS
@@ -28,11 +29,11 @@ typedef struct {
 EFFCODE_API EffcodeEigen effcode_eigen_solve(EffcodeMatrix64 a, const EffcodeWhitening *b);
 
 /* Only the first `n_wanted` filters, or as many as B's rank, for symmetric A and B. The rank is
- * judged with each dimension scaled to unit variance, so units do not matter. At full rank B is
- * whitened by its Cholesky factor, which is several times faster. If either is not finite, there
- * are no filters. */
+ * judged with each dimension scaled to unit variance, so units do not matter, and at the
+ * `precision` of the matrices, such as EFFCODE_USUAL_PRECISION. At full rank B is whitened by its
+ * Cholesky factor, which is several times faster. If either is not finite, there are no filters. */
 EFFCODE_API EffcodeEigen effcode_eigen_solve_first(EffcodeMatrix64 a, EffcodeMatrix64 b,
-                                                   gsize n_wanted);
+                                                   gsize n_wanted, double precision);
 
 EFFCODE_API void effcode_eigen_clear(EffcodeEigen *eigen);
 
