@@ -15,7 +15,8 @@
 
 #define ATOM_COPIES 6 /* that coding makes, and that learning makes */
 
-#define TOLERANCE 0.25 /* which costs about 0.5% of energy */
+#define TOLERANCE 0.25       /* which costs about 0.5% of energy */
+#define IMAGE_TOLERANCE 0.12 /* the same, where no later frame revises a code */
 #define LATE_TOLERANCE 0.6
 #define RELAXATION 1.4F
 #define MOST_STEPS 1000 /* for a tile, in a frame */
@@ -56,7 +57,8 @@ static EffcodeShape get_shape(const EffcodeSparseCoderParams *params)
 static EcEffort choose_effort(const Sparse *self)
 {
     const EffcodeSparseCoderParams *params = ec_get_sparse_params(&self->layer);
-    const double tolerance = params->tolerance > 0 ? params->tolerance : TOLERANCE;
+    const double usual = params->patch_frames > 1 ? TOLERANCE : IMAGE_TOLERANCE;
+    const double tolerance = params->tolerance > 0 ? params->tolerance : usual;
     const gboolean is_late = self->layer.pace == EFFCODE_PACE_LATE;
     return (EcEffort){
         .solver = params->solver,

@@ -55,23 +55,28 @@ static void observe(Samples *self, EffcodeMatrix vectors)
     self->n_unlearned += vectors.rows;
 }
 
-static void learn(Samples *self, gsize n_steps)
+/* Returns the tally of all the steps. */
+static EcTally learn(Samples *self, gsize n_steps)
 {
     const EffcodeSparseCoderParams *params = ec_get_sparse_params(&self->layer);
+    EcTally total = {0};
     if (self->n_kept == 0 || n_steps == 0)
-        return;
-    for (gsize i = 0; i < n_steps; i++, self->n_steps++)
-        ec_vector_learner_step(self->learner, params->lambda,
-                               params->layer.batch ? i : self->n_steps,
-                               params->layer.batch ? n_steps : 0, self->layer.workers);
+        return total;
+    for (gsize i = 0; i < n_steps; i++, self->n_steps++) {
+        const EcTally tally = ec_vector_learner_step(
+            self->learner, params->lambda, params->layer.batch ? i : self->n_steps,
+            params->layer.batch ? n_steps : 0, self->layer.workers);
+        total = ec_add_tallies((EcTally[]){total, tally}, 2);
+    }
     self->n_unlearned = 0;
     use_atoms(self, ec_vector_learner_get_atoms(self->learner));
+    return total;
 }
 
 static gboolean conclude(EffcodeLayer *layer, GError **error)
 {
     Samples *self = (Samples *)layer;
-    const guint n_steps = ec_get_sparse_params(layer)->steps;
+    const EffcodeSparseCoderParams *params = ec_get_sparse_params(layer);
     if (!layer->params->batch)
         return TRUE;
     if (self->n_kept == 0) {
@@ -79,8 +84,16 @@ static gboolean conclude(EffcodeLayer *layer, GError **error)
                     "There is nothing to learn from: every sample is zero");
         return FALSE;
     }
-    learn(self, n_steps > 0 ? n_steps : VECTOR_BATCH_STEPS);
-    return TRUE;
+    const gsize n_steps = params->steps > 0 ? params->steps : VECTOR_BATCH_STEPS;
+    const EcTally tally = learn(self, n_steps);
+    if (tally.n_active == 0)
+        g_set_error(
+            error, EFFCODE_ERROR, EFFCODE_ERROR_SETTINGS,
+            "With a lambda of %g every code is zero, so nothing is learned. Set it near "
+            "the samples' root mean square, which is %.2g",
+            params->lambda,
+            sqrt(tally.signal / (double)(n_steps * EC_VECTOR_BATCH * count_dimensions(self))));
+    return tally.n_active > 0;
 }
 
 /* Coding */

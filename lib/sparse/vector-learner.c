@@ -78,17 +78,18 @@ static void seed_atoms(EcVectorLearner *self)
     ec_vector_learner_set_atoms(self, atoms);
 }
 
-void ec_vector_learner_step(EcVectorLearner *self, double lambda, gsize step, gsize n_steps,
-                            EcWorkers *workers)
+EcTally ec_vector_learner_step(EcVectorLearner *self, double lambda, gsize step, gsize n_steps,
+                               EcWorkers *workers)
 {
     if (self->learner == NULL)
         seed_atoms(self);
     const EffcodeLassoParams params = {.lambda = lambda, .tolerance = VECTOR_TOLERANCE};
     ec_lasso_set_atoms(self->lasso, ec_learner_get_atoms(self->learner));
     ec_stock_draw(&self->stock, self->vectors, self->rand);
-    ec_lasso_solve(self->lasso, &params, self->vectors, self->batch.codes, self->batch.residuals,
-                   workers);
+    const EcTally tally = ec_lasso_solve(self->lasso, &params, self->vectors, self->batch.codes,
+                                         self->batch.residuals, workers);
     ec_learner_step(self->learner, &self->batch, ec_choose_rate(step, n_steps), workers);
     if (ec_is_time_to_reseed(step, n_steps))
         ec_learner_reseed(self->learner, &self->batch, self->lasso->codebook, VECTOR_LIKENESS);
+    return tally;
 }

@@ -5,6 +5,7 @@
 #include <effcode/lasso.h>
 
 #include "core/workers.h"
+#include "sparse/inference.h"
 
 /* Vectors in a step. */
 #define EC_VECTOR_BATCH 384
@@ -29,6 +30,7 @@ EffcodeMatrix ec_vector_learner_get_atoms(const EcVectorLearner *self);
  */
 gsize ec_vector_learner_observe(EcVectorLearner *self, EffcodeMatrix vectors, double retention);
 
-/* Step number `step` of `n_steps`, or of an endless run if that is 0. The sample is not empty. */
-void ec_vector_learner_step(EcVectorLearner *self, double lambda, gsize step, gsize n_steps,
-                            EcWorkers *workers);
+/* Step number `step` of `n_steps`, or of an endless run if that is 0. The sample is not empty.
+ * Returns the tally of its batch. */
+EcTally ec_vector_learner_step(EcVectorLearner *self, double lambda, gsize step, gsize n_steps,
+                               EcWorkers *workers);

@@ -143,6 +143,18 @@ static void test_near_the_optimum(void)
     }
 }
 
+static void test_image_model(void)
+{
+    g_auto(EffcodeMatrix) film = make_film(2, 3);
+    EffcodeSparseCoderParams params = get_small_params();
+    params.n_atoms = 256;
+    params.patch_size = 8;
+    params.patch_frames = 1;
+    params.lambda = 0.4;
+    g_autoptr(GPtrArray) frames = run(&params, film);
+    g_assert_cmpfloat(measure_energy(frames, 0.4) / find_least_energy(frames, 0.4), <, 1.01);
+}
+
 static void test_builtin(void)
 {
     g_auto(EffcodeMatrix) film = make_film(12, 1);
@@ -322,6 +334,25 @@ static void test_changing_size(void)
     }
 }
 
+/* Samples that are all shorter than lambda would leave the atoms as they were drawn. */
+static void test_faint_samples(void)
+{
+    g_auto(EffcodeMatrix) samples = test_noise(50, 16, 0.01, 1);
+    EffcodeSparseCoderParams params = get_small_params();
+    params.layer.source = EFFCODE_SOURCE_SAMPLES;
+    params.layer.learn = params.layer.batch = TRUE;
+    params.steps = 2;
+    g_autoptr(EffcodeLayer) layer = effcode_layer_new(&params.layer, NULL);
+    EffcodeFrame *frame = effcode_frame_new(0, 0);
+    test_attach_rows(frame, EFFCODE_SAMPLES, samples);
+    g_assert_true(effcode_layer_push(layer, frame, NULL));
+
+    g_autoptr(GError) error = NULL;
+    g_assert_false(effcode_layer_drain(layer, &error));
+    g_assert_error(error, EFFCODE_ERROR, EFFCODE_ERROR_SETTINGS);
+    g_assert_nonnull(strstr(error->message, "which is 0.0"));
+}
+
 static void assert_refused(const EffcodeSparseCoderParams *params, EffcodeError code)
 {
     g_autoptr(GError) error = NULL;
@@ -352,6 +383,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/sparse/near-the-optimum", test_near_the_optimum);
+    g_test_add_func("/sparse/image-model", test_image_model);
     g_test_add_func("/sparse/builtin", test_builtin);
     g_test_add_func("/sparse/builtin-with-little-delay", test_builtin_with_little_delay);
     g_test_add_func("/sparse/learning", test_learning);
@@ -359,6 +391,7 @@ int main(int argc, char **argv)
     g_test_add_func("/sparse/eye", test_eye);
     g_test_add_func("/sparse/dull-pictures", test_dull_pictures);
     g_test_add_func("/sparse/changing-size", test_changing_size);
+    g_test_add_func("/sparse/faint-samples", test_faint_samples);
     g_test_add_func("/sparse/bad-settings", test_bad_settings);
     return g_test_run();
 }
