@@ -238,8 +238,10 @@ gboolean ec_page_add_bars(EcPage *page, cairo_t *cr, const EffcodeModel *model, 
                            .mark = EC_MARK_BARS,
                            .y = tensor->data,
                            .count = tensor->shape.sizes[0]};
-    ec_draw_plot(cr, ec_page_add(page, title, NULL, 1, SECTION_HEIGHT),
-                 (EcPlot){.x = {0, (double)bars.count, .label = "component"}}, &bars, 1);
+    ec_draw_plot(
+        cr, ec_page_add(page, title, NULL, 1, SECTION_HEIGHT),
+        (EcPlot){.x = {-0.5, (double)bars.count - 0.5, .whole = TRUE, .label = "component"}}, &bars,
+        1);
     return TRUE;
 }
 

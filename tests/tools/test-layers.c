@@ -170,6 +170,10 @@ static void test_usage(void)
     g_assert_cmpstr(effcode_model_get_string(model, "temporal", NULL), ==, "false");
     g_assert_cmpstr(effcode_model_get_string(model, "normalize", NULL), ==, "true");
     g_assert_cmpstr(effcode_model_get_string(model, "equalize", NULL), ==, "true");
+
+    /* An option that several kinds have takes one word, whether or not this kind is among them. */
+    effcode(0, "learn slow --components 2 bytes.npy --expansion linear -o slow");
+    assert_contains(effcode(2, "apply w --components 2 -o x.npy bytes.npy"), "not a setting");
 }
 
 int main(int argc, char **argv)
