@@ -12,6 +12,7 @@
 #include "kernels/signal.h"
 #include "kinds.h"
 #include "sparse/atoms.h"
+#include "sparse/lasso.h"
 #include "sparse/layers.h"
 #include "sparse/vector-learner.h"
 #include "vision/patches.h"
@@ -258,6 +259,8 @@ static gboolean open_coder(EffcodeLayer *layer, GError **error)
     Bilinear *self = (Bilinear *)layer;
     const EffcodeBilinearCoderParams *params = ec_get_bilinear_params(layer);
     self->rand = g_rand_new_with_seed(params->layer.seed + 1);
+    if (!ec_lasso_check_memory(params->n_atoms, (gsize)get_side(params) * get_side(params), error))
+        return FALSE;
     if (params->layer.model != NULL)
         return load_atoms(self, params->layer.model, error);
     EffcodeSparseCoderParams like = effcode_sparse_coder_defaults();
@@ -295,7 +298,11 @@ static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const Effc
         return FALSE;
     }
     self->layout = effcode_layout_of_tiles(input->layout, size.size, size.size, size.n_atoms);
-    if (!ec_check_room(frame, self->layout, ec_follower_measure_tile(size), error))
+    const gsize side = get_side(params);
+    if (!ec_check_room(layer, frame, self->layout,
+                       ec_follower_measure_tile(size) +
+                           (gsize)EC_FEATURES_IN_FLIGHT * params->n_atoms,
+                       ec_lasso_count_floats(params->n_atoms, side * side), error))
         return FALSE;
     g_clear_pointer(&self->follower, ec_follower_free);
     self->past = EC_PAST_NONE;

@@ -29,7 +29,7 @@ typedef struct {
     gsize n_dimensions;
 
     GArray *labels[N_FACTORS]; /* of floats: the distinct ones */
-    GHashTable *cells;         /* style * EFFCODE_MAX_CLASSES + content to Cell */
+    GHashTable *cells;         /* style * EFFCODE_MAX_STYLES + content to Cell */
     gboolean is_full;          /* samples were left out, past the limits */
 
     const EffcodeModel *model; /* the published one, or NULL */
@@ -59,9 +59,8 @@ static gboolean use_model(Samples *self, const EffcodeModel *model, GError **err
     if (weights == NULL)
         return ec_model_refuse(model, error, "was learned on pictures, not on labelled samples");
     const gsize *sizes = weights->shape.sizes;
-    if (MAX(sizes[0], sizes[1]) > EFFCODE_MAX_CLASSES)
-        return ec_model_refuse(model, error, "has a rank past the limit of %d",
-                               EFFCODE_MAX_CLASSES);
+    if (MAX(sizes[0], sizes[1]) > EFFCODE_MAX_STYLES)
+        return ec_model_refuse(model, error, "has a rank past the limit of %d", EFFCODE_MAX_STYLES);
     const EffcodeTensor *styles = get_factor(model, STYLE, sizes[1], error);
     const EffcodeTensor *contents =
         styles != NULL ? get_factor(model, CONTENT, sizes[0], error) : NULL;
@@ -110,11 +109,11 @@ static void observe(Samples *self, const float *sample, const float *labels)
     const guint style = number_label(self->labels[STYLE], labels[STYLE]);
     const guint content = number_label(self->labels[CONTENT], labels[CONTENT]);
     const gsize n_cells = (gsize)self->labels[STYLE]->len * self->labels[CONTENT]->len;
-    self->is_full = MAX(style, content) >= EFFCODE_MAX_CLASSES ||
+    self->is_full = MAX(style, content) >= EFFCODE_MAX_STYLES ||
                     n_cells * self->n_dimensions > MOST_TABLE_VALUES;
     if (self->is_full)
         return;
-    gpointer key = GUINT_TO_POINTER(style * EFFCODE_MAX_CLASSES + content);
+    gpointer key = GUINT_TO_POINTER(style * EFFCODE_MAX_STYLES + content);
     Cell *cell = g_hash_table_lookup(self->cells, key);
     if (cell == NULL) {
         cell = g_malloc0(sizeof(Cell) + self->n_dimensions * sizeof(double));
@@ -159,7 +158,7 @@ static gboolean conclude(EffcodeLayer *layer, GError **error)
         g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
                     "The table is past the limits: %d styles, %d contents, and %zu for their "
                     "product with the dimensions",
-                    EFFCODE_MAX_CLASSES, EFFCODE_MAX_CLASSES, MOST_TABLE_VALUES);
+                    EFFCODE_MAX_STYLES, EFFCODE_MAX_STYLES, MOST_TABLE_VALUES);
         return FALSE;
     }
     const gsize n_styles = self->labels[STYLE]->len, n_contents = self->labels[CONTENT]->len;

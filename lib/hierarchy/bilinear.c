@@ -107,10 +107,10 @@ static const EffcodeSetting settings[] = {
      .most = 1000000},
     {SETTING(style_rank, COUNT, "style-rank",
              "For labelled samples: the length of a style's vector; 0 chooses"),
-     .least = 0, .most = EFFCODE_MAX_CLASSES},
+     .least = 0, .most = EFFCODE_MAX_STYLES},
     {SETTING(content_rank, COUNT, "content-rank",
              "For labelled samples: the length of a content's vector; 0 chooses"),
-     .least = 0, .most = EFFCODE_MAX_CLASSES},
+     .least = 0, .most = EFFCODE_MAX_STYLES},
     {SETTING(pairs, FLAG, "pairs", "Samples are the numbers of a style and a content, from 0")},
     {0},
 };

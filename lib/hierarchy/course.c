@@ -10,12 +10,16 @@
 #define HURRIED_STEPS 5 /* in an update of a young model */
 #define CALM_STEPS 2
 
-#define MOST_FRAME_BYTES ((gsize)1 << 32)
+#define STOCK_COPIES 2 /* itself, and the batches that are drawn from it */
+
+static gsize measure_stock(const EffcodeLayer *layer)
+{
+    return layer->params->batch ? EC_BATCH_STOCK_BYTES : EC_ONLINE_STOCK_BYTES;
+}
 
 gsize ec_course_choose_capacity(const EffcodeLayer *layer, gsize n_values)
 {
-    const gsize n_bytes = layer->params->batch ? EC_BATCH_STOCK_BYTES : EC_ONLINE_STOCK_BYTES;
-    return n_bytes / ec_round_up(n_values * sizeof(float), EC_ALIGNMENT);
+    return measure_stock(layer) / ec_round_up(n_values * sizeof(float), EC_ALIGNMENT);
 }
 
 /* Frames without a picture have a thumbnail of zeros, and are never taken for frozen. */
@@ -64,14 +68,12 @@ gboolean ec_course_plan(EcCourse *self, const EffcodeLayer *layer, gsize n_kept,
     return n_kept > 0;
 }
 
-gboolean ec_check_room(const EffcodeFrame *frame, EffcodeLayout tiles, gsize floats_in_a_tile,
-                       GError **error)
+gboolean ec_check_room(const EffcodeLayer *layer, const EffcodeFrame *frame, EffcodeLayout tiles,
+                       gsize floats_in_a_tile, gsize learning_floats, GError **error)
 {
-    const gsize n_bytes = tiles.rows * tiles.columns * floats_in_a_tile * sizeof(float);
-    if (n_bytes > MOST_FRAME_BYTES)
-        g_set_error(error, EFFCODE_ERROR, EFFCODE_ERROR_LIMIT,
-                    "The %zu tiles of a frame of %ux%u would take %zu MiB, and the limit is %zu",
-                    tiles.rows * tiles.columns, frame->width, frame->height, n_bytes >> 20,
-                    MOST_FRAME_BYTES >> 20);
-    return n_bytes <= MOST_FRAME_BYTES;
+    const gsize stock_floats = STOCK_COPIES * measure_stock(layer) / sizeof(float);
+    const gsize n_floats = tiles.rows * tiles.columns * floats_in_a_tile +
+                           (layer->params->learn ? stock_floats + learning_floats : 0);
+    return ec_layer_check_memory(frame, (double)n_floats, "A smaller picture or model takes less",
+                                 error);
 }

@@ -38,6 +38,7 @@ void ec_course_study(EcCourse *self, EffcodeLayer *layer);
 gboolean ec_course_plan(EcCourse *self, const EffcodeLayer *layer, gsize n_kept, gsize n_steps,
                         GError **error);
 
-/* Refuses a frame for which the layer would have to keep too many floats. */
-gboolean ec_check_room(const EffcodeFrame *frame, EffcodeLayout tiles, gsize floats_in_a_tile,
-                       GError **error);
+/* Refuses a frame for which the layer would have to keep too many floats. `learning_floats` are
+ * those of a learner, without its stock. */
+gboolean ec_check_room(const EffcodeLayer *layer, const EffcodeFrame *frame, EffcodeLayout tiles,
+                       gsize floats_in_a_tile, gsize learning_floats, GError **error);

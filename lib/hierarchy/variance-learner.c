@@ -40,6 +40,12 @@ static void use_components(EcVarianceLearner *self)
     self->learner = ec_learner_new(self->model->components, g_rand_int(self->rand));
 }
 
+/* Its peak is in seeding: the scores of the rows, and the axes, in floats and in doubles. */
+gsize ec_variance_learner_count_floats(gsize n_components, gsize n_channels)
+{
+    return n_components * (6 * SEED_ROWS + 16 * (n_components + n_channels));
+}
+
 EcVarianceLearner *ec_variance_learner_new(gsize n_components, gsize n_channels, gsize capacity,
                                            const EcVarianceModel *start, guint32 seed)
 {

@@ -24,3 +24,6 @@ void ec_variance_learner_step(EcVarianceLearner *self, double lambda, gsize step
                               EcWorkers *workers);
 
 const EcVarianceModel *ec_variance_learner_get_model(const EcVarianceLearner *self);
+
+/* About the most that it takes, without its stock. */
+gsize ec_variance_learner_count_floats(gsize n_components, gsize n_channels);

@@ -261,7 +261,9 @@ static gboolean start(EffcodeLayer *layer, const EffcodeFrame *frame, const Effc
         return FALSE;
     }
     const gsize n_floats = 2 * ec_tile_evidence_get_width(layout.channels);
-    if (!ec_check_room(frame, layout, n_floats + params->n_components, error))
+    if (!ec_check_room(
+            layer, frame, layout, n_floats + (gsize)EC_FEATURES_IN_FLIGHT * params->n_components,
+            ec_variance_learner_count_floats(params->n_components, layout.channels), error))
         return FALSE;
     self->n_channels = layout.channels;
     self->evidence.pool = (float)params->pool;

@@ -16,6 +16,7 @@
 #define PATCHES_A_FRAME 256
 #define TILES_AT_A_TIME 128
 #define UPDATE_SECONDS 0.5
+#define BLANK_VARIANCE 1e-11 /* below that of rounding to 16 bits */
 
 static const char *const prefixes[] = {"first.", "second."};
 
@@ -68,10 +69,20 @@ static void set_aside(Cca *self)
                effcode_matrix64_duplicate(ec_mean_as_row(self->sums, self->covariance.rows)));
 }
 
+/* In the dark the covariance fades without end, and filters of unit output would overflow. */
+static gboolean is_blank(const Cca *self, guint view)
+{
+    const EffcodeMatrix64 block = get_block(self, self->covariance, view, view);
+    return ec_inner(block, block) < BLANK_VARIANCE * BLANK_VARIANCE;
+}
+
 static void update(EffcodeLayer *layer)
 {
     Cca *self = (Cca *)layer;
     const EffcodeCcaParams *params = get_params(self);
+    self->n_found = 0;
+    if (!has_samples(self) && (is_blank(self, 0) || is_blank(self, 1)))
+        return;
     g_auto(EffcodeMatrix64) cautious = effcode_matrix64_duplicate(self->covariance);
     for (guint view = 0; view < 2 && self->n_samples > 0; view++)
         effcode_add_ridge(get_block(self, cautious, view, view),

@@ -94,6 +94,17 @@ void ec_lasso_set_atoms(EffcodeLasso *self, EffcodeMatrix atoms)
     ec_codebook_fill(self->codebook, ec_lasso_get_atoms(self));
 }
 
+gsize ec_lasso_count_floats(gsize n_atoms, gsize n_dimensions)
+{
+    return n_atoms * (8 * n_dimensions + 2 * n_atoms);
+}
+
+gboolean ec_lasso_check_memory(gsize n_atoms, gsize n_dimensions, GError **error)
+{
+    return ec_check_memory((double)(ec_lasso_count_floats(n_atoms, n_dimensions) * sizeof(float)),
+                           "The dictionary", "Use fewer atoms, or smaller ones", error);
+}
+
 EffcodeLasso *effcode_lasso_new(EffcodeMatrix atoms, GError **error)
 {
     if (atoms.rows == 0 || atoms.rows > EFFCODE_MAX_ATOMS || atoms.columns == 0 ||

@@ -25,3 +25,8 @@ void ec_lasso_set_atoms(EffcodeLasso *self, EffcodeMatrix atoms);
 EcTally ec_lasso_solve(const EffcodeLasso *self, const EffcodeLassoParams *params,
                        EffcodeMatrix vectors, EffcodeMatrix codes, EffcodeMatrix residuals,
                        EcWorkers *workers);
+
+/* About what a solver and its learner take: the atoms in their several forms, and their products.
+ */
+gsize ec_lasso_count_floats(gsize n_atoms, gsize n_dimensions);
+gboolean ec_lasso_check_memory(gsize n_atoms, gsize n_dimensions, GError **error);

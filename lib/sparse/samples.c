@@ -190,9 +190,7 @@ static gboolean start(EffcodeLayer *layer, G_GNUC_UNUSED const EffcodeFrame *fra
                     EFFCODE_MAX_ATOM_SIZE);
         return FALSE;
     }
-    /* The atoms in their several forms, and their products. */
-    if (!ec_check_memory(32.0 * params->n_atoms * (double)(n_dimensions + params->n_atoms),
-                         "The dictionary", "Use fewer atoms", error))
+    if (!ec_lasso_check_memory(params->n_atoms, n_dimensions, error))
         return FALSE;
     self->shape = choose_shape(params, n_dimensions);
     const gboolean is_patch = self->shape.sizes[2] == self->shape.sizes[3];

@@ -23,7 +23,7 @@ G_BEGIN_DECLS
 #define EFFCODE_STEADY "steady"
 
 #define EFFCODE_MAX_REACH 8
-#define EFFCODE_MAX_CLASSES 1024 /* styles, and contents */
+#define EFFCODE_MAX_STYLES 1024 /* and as many contents */
 
 typedef struct {
     EffcodeLayerParams layer;
