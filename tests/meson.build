@@ -30,6 +30,7 @@ endforeach
 subdir('draw')
 subdir('plugins')
 subdir('tools')
+subdir('hardiness')
 subdir('bench')
 subdir('fuzz')
 subdir('install')
