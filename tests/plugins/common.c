@@ -38,6 +38,39 @@ void test_plugins_init(int *argc, char ***argv)
     g_assert_no_error(error);
 }
 
+const char *const *test_list_elements(void)
+{
+    static const char *names[64];
+    GList *factories = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "effcode");
+    factories = g_list_sort(factories, gst_plugin_feature_rank_compare_func);
+    g_assert_nonnull(factories);
+    g_assert_cmpuint(g_list_length(factories), <, G_N_ELEMENTS(names));
+    const char **name = names;
+    for (const GList *each = factories; each != NULL; each = each->next)
+        *name++ = g_intern_string(GST_OBJECT_NAME(each->data));
+    gst_plugin_feature_list_free(factories);
+    return names;
+}
+
+gboolean test_takes_audio(const char *element)
+{
+    g_autoptr(GstElementFactory) factory = gst_element_factory_find(element);
+    return strstr(gst_element_factory_get_metadata(factory, GST_ELEMENT_METADATA_KLASS), "Audio") !=
+           NULL;
+}
+
+GPtrArray *test_list_properties(GstElement *element)
+{
+    GPtrArray *own = g_ptr_array_new();
+    g_autofree GParamSpec **all = g_object_class_list_properties(G_OBJECT_GET_CLASS(element), NULL);
+    for (GParamSpec **spec = all; *spec != NULL; spec++) {
+        if ((*spec)->owner_type != GST_TYPE_OBJECT &&
+            !g_str_has_prefix(g_type_name((*spec)->owner_type), "GstBase"))
+            g_ptr_array_add(own, *spec);
+    }
+    return own;
+}
+
 EffcodeMatrix test_recording(guint n_mics, gsize n_frames)
 {
     g_auto(EffcodeMatrix) talkers = test_talkers(2, n_frames, RATE, 1);

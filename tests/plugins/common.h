@@ -12,6 +12,14 @@
 /* Starts GLib's test framework and GStreamer, and loads the plugin. */
 void test_plugins_init(int *argc, char ***argv);
 
+/* The names of the plugin's elements, in order, up to a NULL. */
+const char *const *test_list_elements(void);
+
+gboolean test_takes_audio(const char *element);
+
+/* The GParamSpecs that the plugin gives an element, without those of GStreamer's base classes. */
+GPtrArray *test_list_properties(GstElement *element);
+
 /* Two talkers, mixed without delay. The samples are exact in 16 bits. */
 EffcodeMatrix test_recording(guint n_mics, gsize n_frames);
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common.h"
+
 /* Whichever of these an element has. */
 #define SMALL_MODEL "atoms=8 patch-size=4 patch-frames=3 components=2 latency=100"
 
@@ -14,15 +16,11 @@ const EffcodeLayerKind *test_get_kind(const char *element)
 
 void test_add_for_layers(const char *prefix, const char *name, GTestDataFunc test)
 {
-    GList *factories = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "effcode");
-    g_assert_nonnull(factories);
-    for (const GList *each = factories; each != NULL; each = each->next) {
-        const char *element = g_intern_string(GST_OBJECT_NAME(each->data));
-        g_autofree char *path = g_strjoin("/", prefix, element, name, NULL);
-        if (test_get_kind(element) != NULL)
-            g_test_add_data_func(path, element, test);
+    for (const char *const *element = test_list_elements(); *element != NULL; element++) {
+        g_autofree char *path = g_strjoin("/", prefix, *element, name, NULL);
+        if (test_get_kind(*element) != NULL)
+            g_test_add_data_func(path, *element, test);
     }
-    gst_plugin_feature_list_free(factories);
 }
 
 /* The rig */
@@ -34,18 +32,30 @@ static void set_properties(GstElement *element, const char *properties)
         gst_util_set_object_arg(G_OBJECT(element), word[0], word[1]);
 }
 
-Rig *test_rig_new(const char *element, const char *properties, gboolean is_live)
+GstElement *test_make_small(const char *element, const char *properties)
 {
-    g_autoptr(GstElement) made = gst_object_ref_sink(gst_element_factory_make(element, NULL));
-    Rig *rig = g_new0(Rig, 1);
-    rig->bus = gst_bus_new();
-    gst_element_set_bus(made, rig->bus);
+    GstElement *made = gst_object_ref_sink(gst_element_factory_make(element, NULL));
     set_properties(made, SMALL_MODEL);
     set_properties(made, properties);
-    const gboolean is_sink = GST_OBJECT_FLAG_IS_SET(made, GST_ELEMENT_FLAG_SINK);
-    rig->harness = gst_harness_new_with_element(made, "sink", is_sink ? NULL : "src");
+    return made;
+}
+
+Rig *test_rig_new_around(GstElement *element, gboolean is_live)
+{
+    Rig *rig = g_new0(Rig, 1);
+    rig->bus = gst_bus_new();
+    gst_element_set_bus(element, rig->bus);
+    const gboolean is_sink = GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK);
+    rig->harness = gst_harness_new_with_element(element, "sink", is_sink ? NULL : "src");
     gst_harness_set_live(rig->harness, is_live);
     gst_harness_play(rig->harness);
+    return rig;
+}
+
+Rig *test_rig_new(const char *element, const char *properties, gboolean is_live)
+{
+    g_autoptr(GstElement) made = test_make_small(element, properties);
+    Rig *rig = test_rig_new_around(made, is_live);
     test_rig_set_video(rig, GST_VIDEO_FORMAT_I420, 26, 18, 30);
     return rig;
 }
@@ -126,7 +136,7 @@ void test_rig_push_frames(Rig *rig, guint first, guint count)
         test_rig_push(rig, test_rig_frame(rig, t, 0));
 }
 
-static void assert_finite(GstBuffer *buffer)
+void test_assert_finite_features(GstBuffer *buffer)
 {
     const GstStructure *all = effcode_buffer_get_features(buffer);
     for (int i = 0; all != NULL && i < gst_structure_n_fields(all); i++) {
@@ -142,7 +152,7 @@ GPtrArray *test_rig_finish(Rig *rig)
     GPtrArray *buffers = g_ptr_array_new_with_free_func((GDestroyNotify)gst_buffer_unref);
     g_assert_true(gst_harness_push_event(rig->harness, gst_event_new_eos()));
     for (GstBuffer *buffer; (buffer = gst_harness_try_pull(rig->harness)) != NULL;) {
-        assert_finite(buffer);
+        test_assert_finite_features(buffer);
         g_ptr_array_add(buffers, buffer);
     }
     g_autoptr(GPtrArray) errors = test_rig_take_messages(rig, GST_MESSAGE_ERROR);

@@ -22,6 +22,9 @@ typedef struct {
 
 /* `properties` are as in a launch line. The video is 30 frames a second of I420. */
 Rig *test_rig_new(const char *element, const char *properties, gboolean is_live);
+/* The two halves of that, but for the caps. */
+GstElement *test_make_small(const char *element, const char *properties);
+Rig *test_rig_new_around(GstElement *element, gboolean is_live);
 void test_rig_free(Rig *rig);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, test_rig_free)
@@ -38,6 +41,8 @@ GstBuffer *test_rig_frame(const Rig *rig, guint t, guint padding);
 
 void test_rig_push(Rig *rig, GstBuffer *buffer);
 void test_rig_push_frames(Rig *rig, guint first, guint count);
+
+void test_assert_finite_features(GstBuffer *buffer);
 
 /* Sends EOS, and returns the buffers that came out, whose features must be finite. */
 GPtrArray *test_rig_finish(Rig *rig);
