@@ -194,6 +194,8 @@ static GArray *run_separator(const char *path, gboolean learns, GError **error)
     EffcodeSeparatorParams params = effcode_separator_defaults();
     params.model = path;
     params.stream.learn = learns;
+    if (!learns) /* the saved filters alone, without the post-filter, which is free to improve */
+        params.stream.latency = 32;
     g_autoptr(EffcodeSeparator) separator = effcode_separator_new(&params, stereo, error);
     return separator != NULL ? run_stream(effcode_separator_get_stream(separator)) : NULL;
 }

@@ -6,7 +6,10 @@
 
 #include "specimens.h"
 
-#define TOLERANCE 0.02 /* of the output's RMS */
+/* Shares of the output's RMS. Variances rest on sparse codes at the usual, loose tolerance, which
+ * differ by a few percent between the kernels of one CPU and another. */
+#define TOLERANCE 0.01
+#define VARIANCE_TOLERANCE 0.1
 
 static gboolean adds;
 
@@ -65,7 +68,8 @@ static void test_output(gconstpointer name)
         misfit += pow(expected[i] - g_array_index(floats, float, i), 2);
     }
     g_test_message("off by %.2g", sqrt(misfit / energy));
-    g_assert_cmpfloat(sqrt(misfit), <, TOLERANCE * sqrt(energy));
+    const double tolerance = g_str_equal(name, "variance") ? VARIANCE_TOLERANCE : TOLERANCE;
+    g_assert_cmpfloat(sqrt(misfit), <, tolerance * sqrt(energy));
 }
 
 int main(int argc, char **argv)
