@@ -34,6 +34,7 @@ PARTS = {
     "second-speed": "video_second.speed",
     "second-live": "video_second.live",
     "live": "video_live.run",
+    "soak": "soak.run",
     "sparse": "video_sparse.run_codes",
     "sparse-learning": "video_sparse.run_learning",
     "slow-causes": "video_slow.wedge",
