@@ -13,7 +13,7 @@ typedef struct {
     /* The rest may be left at zero. */
     guint channels;         /* 3 for red, green and blue */
     guint frame;            /* the one to show; the peak is that of all of them */
-    gboolean is_staggered; /* each tile is a frame ahead of the one before, and they wrap round */
+    gboolean is_staggered;  /* each tile is a frame ahead of the one before, and they wrap round */
     guint columns;          /* of the grid; by default what makes the tiles largest */
     const guint *order;     /* the row of `tiles` for each place */
     const float *light;     /* for each row of `tiles`, from 0 for dim to 1 for glowing */

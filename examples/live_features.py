@@ -8,6 +8,7 @@ import sys
 
 import gi
 import numpy as np
+from numpy.typing import NDArray
 
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
@@ -15,7 +16,7 @@ from gi.repository import Gst  # noqa: E402
 TEST_SOURCE = "videotestsrc pattern=ball num-buffers=10 ! video/x-raw,width=120,height=96"
 
 
-def get_feature(buffer: Gst.Buffer, name: str) -> np.ndarray:
+def get_feature(buffer: Gst.Buffer, name: str) -> NDArray[np.float32]:
     """Return one of a buffer's features as [rows, columns, channels]."""
     features = buffer.get_custom_meta("EffcodeFeatures").get_structure()
     feature = features.get_value(name)  # valid only while `features` is held

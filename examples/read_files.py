@@ -11,9 +11,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 
-def read_model(path: Path) -> tuple[dict[str, str], dict[str, np.ndarray]]:
+def read_model(path: Path) -> tuple[dict[str, str], dict[str, NDArray[np.float32]]]:
     """Return a model's settings and its tensors."""
     data = path.read_bytes()
     start = 8 + int.from_bytes(data[:8], "little")
@@ -26,11 +27,11 @@ def read_model(path: Path) -> tuple[dict[str, str], dict[str, np.ndarray]]:
     return settings, tensors
 
 
-def rebuild(dictionary: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def rebuild(dictionary: NDArray[np.float32], codes: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return [frames, height, width]: the code on frame t adds dictionary[k, s] to frame t + s."""
     n_frames, rows, columns, _ = codes.shape
     size = dictionary.shape[-1]
-    film = np.zeros((n_frames, rows, size, columns, size))
+    film = np.zeros((n_frames, rows, size, columns, size), np.float32)
     for lag in range(min(dictionary.shape[1], n_frames)):
         film[lag:] += np.einsum("trck,kyx->trycx", codes[: n_frames - lag], dictionary[:, lag])
     return film.reshape(n_frames, rows * size, columns * size)

@@ -52,7 +52,7 @@ static float narrow(void *to, const gint16 *from, gsize n, EcRoughRole role)
     const gint16 zero = role == EC_ROUGH_SIGNAL ? 128 : 0;
     float gain = MIN(most / peak, ROUGH_AIM / (sqrtf(vec_sum(energies)) + 1));
 
-    for (;; gain *= ROUGH_AIM / ROUGH_LENGTH) {
+    for (;;) {
         const Shorts factor = shorts_all((gint16)MIN(gain * 0x1p15F, G_MAXINT16));
         VecInt squares = {0};
         VecInt products = {0};
@@ -68,6 +68,7 @@ static float narrow(void *to, const gint16 *from, gsize n, EcRoughRole role)
         const float energy = vec_sum(__builtin_convertvector(squares, Vec));
         if (energy <= ROUGH_LENGTH * ROUGH_LENGTH)
             return vec_sum(__builtin_convertvector(products, Vec)) / MAX(energy, 1);
+        gain *= ROUGH_AIM / ROUGH_LENGTH;
     }
 }
 

@@ -172,19 +172,14 @@ static void break_signal(EffcodeLayer *self)
     self->signal = (EcContinuity){0};
 }
 
-/* A picture's format and size, without the places of its samples. */
-static EffcodePicture get_format(const EffcodePicture *picture)
+/* Whether two pictures have one format and size. */
+static gboolean are_alike(const EffcodePicture *a, const EffcodePicture *b)
 {
-    EffcodePicture format;
-    memset(&format, 0, sizeof format);
-    format.colours = picture->colours;
-    format.depth = picture->depth;
-    format.limited = picture->limited;
-    for (guint c = 0; c < effcode_picture_count_components(picture); c++) {
-        format.components[c].rows = picture->components[c].rows;
-        format.components[c].columns = picture->components[c].columns;
-    }
-    return format;
+    gboolean alike = a->colours == b->colours && a->depth == b->depth && a->limited == b->limited;
+    for (guint c = 0; c < effcode_picture_count_components(a); c++)
+        alike &= a->components[c].rows == b->components[c].rows &&
+                 a->components[c].columns == b->components[c].columns;
+    return alike;
 }
 
 /* Starts the kind again if the input is not like the last. */
@@ -192,13 +187,12 @@ static gboolean fit_input(EffcodeLayer *self, const EffcodeFrame *frame,
                           const EffcodeFeature *input, GError **error)
 {
     const char *name = input != NULL ? input->name : g_intern_static_string(EFFCODE_PIXELS);
-    const EffcodePicture format =
-        get_format(input != NULL ? &(EffcodePicture){0} : &frame->picture);
+    const EffcodePicture picture = input != NULL ? (EffcodePicture){0} : frame->picture;
     EffcodeLayout layout = input != NULL ? input->layout : (EffcodeLayout){0};
     if (self->params->source == EFFCODE_SOURCE_SAMPLES)
         layout.rows = 0;
     if (name == self->input.name && memcmp(&layout, &self->input.layout, sizeof layout) == 0 &&
-        memcmp(&format, &self->input.picture, sizeof format) == 0)
+        are_alike(&picture, &self->input.picture))
         return TRUE;
 
     break_signal(self);
@@ -208,7 +202,7 @@ static gboolean fit_input(EffcodeLayer *self, const EffcodeFrame *frame,
         return FALSE;
     self->input.name = name;
     self->input.layout = layout;
-    memcpy(&self->input.picture, &format, sizeof format);
+    self->input.picture = picture;
     renew_snapshot(self);
     return TRUE;
 }

@@ -85,7 +85,7 @@ struct EffcodeLayer {
     struct {
         const char *name; /* NULL until it has started */
         EffcodeLayout layout;
-        EffcodePicture picture;
+        EffcodePicture picture; /* for its format; the samples are gone */
         EffcodeModel *model;
     } input;
     EcErrand errand;

@@ -11,7 +11,7 @@ static inline gsize ec_reflect(gssize index, gsize length)
 {
     if ((gsize)index < length)
         return index;
-    const gsize folded = (gsize)(index < 0 ? -1 - index : index) % (2 * length);
+    const gsize folded = (gsize)(index < 0 ? -1 - index : index) % MAX(2 * length, 1);
     return folded < length ? folded : 2 * length - 1 - folded;
 }
 

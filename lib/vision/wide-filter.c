@@ -94,7 +94,7 @@ static EffcodeMatrix64 shrink_kernel(EffcodeMatrix64 kernel)
 /* The core's share of a tap at this distance from the centre, along one axis. */
 static double get_core_share(int offset)
 {
-    const double along = (abs(offset) - WHOLE_RADIUS) / (RADIUS + 1 - WHOLE_RADIUS);
+    const double along = (abs(offset) - WHOLE_RADIUS) / ((SIZE + 1) / 2.0 - WHOLE_RADIUS);
     return along <= 0 ? 1 : (1 + cos(G_PI * along)) / 2;
 }
 

@@ -8,7 +8,7 @@ from product import ONE_BLAS_THREAD, measure
 from report import print_table
 from video_bench import VideoBench, read_clip, write_clip
 
-Floats = NDArray[np.floating]
+Floats = NDArray[np.float64]
 N_SAMPLES = 100_000
 N_COMPONENTS = 16
 PATCH = 16
@@ -61,7 +61,7 @@ def make_mixture(n_dimensions: int) -> Floats:
     sources = rng.standard_normal((N_SAMPLES, n_dimensions)) * np.sqrt(1 - poles**2)
     for t in range(1, N_SAMPLES):
         sources[t] += poles * sources[t - 1]
-    return sources @ rng.standard_normal((n_dimensions, n_dimensions))
+    return np.array(sources @ rng.standard_normal((n_dimensions, n_dimensions)))
 
 
 def peer(bench: VideoBench) -> None:
@@ -104,7 +104,7 @@ def measure_modulation(bench: VideoBench, model: Path) -> tuple[Floats, Floats]:
 
 def cells(bench: VideoBench) -> None:
     """Learn patches online from each clip, and show the units drifting gratings."""
-    rows = []
+    rows: list[list[object]] = []
     for clip in bench.clips:
         film, model = bench.scratch / "clip.grey", bench.scratch / f"{len(rows)}.model"
         frames = read_clip(clip)

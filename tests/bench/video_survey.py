@@ -61,7 +61,7 @@ def command(words: str) -> Job:
     """Return the job of a subcommand. Words with a dot are files in the scratch folder."""
 
     def job(bench: VideoBench, media: Media, threads: int) -> Usage:
-        names = {"FILM": media.film, "SOUND": media.sound}
+        names: dict[str, str | Path] = {"FILM": media.film, "SOUND": media.sound}
         parts = [bench.scratch / w if "." in w else names.get(w, w) for w in words.split()]
         return bench.effcode(*parts, **({} if "show" in words else {"threads": threads}))
 
