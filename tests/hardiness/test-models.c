@@ -120,7 +120,7 @@ static void replace_tensor(const Subject *subject, const char *name, const Effco
         peak = fmax(peak, fabsf(own->data[i]));
     float *data = ec_model_add_tensor(subject->link, name, shape)->data;
     for (gsize i = 0; i < ec_shape_count(shape); i++)
-        data[i] = (float)(own->data[i % count] * (scale != 1 ? scale / peak : 1));
+        data[i] = (float)(own->data[i % MAX(count, 1)] * (scale != 1 ? scale / peak : 1));
 }
 
 static void try_tensor(const Subject *subject, const char *name, const EffcodeTensor *own,
