@@ -34,7 +34,7 @@ void effcode_matrix64_copy(EffcodeMatrix64 to, EffcodeMatrix64 from)
 {
     g_return_if_fail(to.rows == from.rows && to.columns == from.columns);
 
-    for (gsize r = 0; r < from.rows; r++)
+    for (gsize r = 0; r < from.rows && from.columns > 0; r++)
         memcpy(effcode_matrix64_row(to, r), effcode_matrix64_row(from, r),
                from.columns * sizeof(double));
 }

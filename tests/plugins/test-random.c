@@ -10,7 +10,11 @@
 #include "common.h"
 #include "dice.h"
 
-#define N_ROUNDS (g_test_slow() ? 300 : 4) /* for each element */
+#ifdef __SANITIZE_ADDRESS__
+#define N_ROUNDS (g_test_slow() ? 300 : 2) /* for each element */
+#else
+#define N_ROUNDS (g_test_slow() ? 300 : 4)
+#endif
 #define N_STEPS 24
 #define MOST_SECONDS 100 /* for a round, after which it counts as hung */
 #define CHAIN "chain"

@@ -43,7 +43,9 @@ static void conclude(const EcFit *self)
                 }
             }
         }
-        effcode_matrix_row(self->job->result->leaks, n)[self->index] = own / all;
+        /* A share, even where a scene of a few frames has made the sums meaningless. */
+        effcode_matrix_row(self->job->result->leaks, n)[self->index] =
+            fminf(fmaxf(own / all, 0), 1);
     }
 }
 
