@@ -8,6 +8,9 @@
 /* Codes that are taken to be as far off as the steepest. */
 #define STEEP_CODES 6
 
+/* The table of so many codes stays in the second-level cache, and prefetching only costs time. */
+#define NEAR_CODES 256
+
 #define LONGEST_STEP ((float)G_MAXINT16)
 
 /* Where the steepest slope of each lane is. */
@@ -34,30 +37,46 @@ VEC_INLINE VecInt round_changes(Vec changes)
         changes + (Vec)(((VecInt)changes & G_MININT32) | (VecInt)vec_all(0.5F)), VecInt);
 }
 
+/* Takes a step off a vector of slopes, and returns their keys. */
+VEC_INLINE Shorts step_slopes(gint16 *slopes, const gint16 *bonuses, const gint16 *row,
+                              Shorts change)
+{
+    const Shorts slope = shorts_add(shorts_load(slopes), shorts_scale(shorts_load(row), change));
+    shorts_store(slopes, slope);
+    return shorts_add(shorts_abs(slope) & -EC_SLOPE_GRAIN, shorts_load(bonuses));
+}
+
+/* `keys` are the largest up to the end of that group. */
+VEC_INLINE Leaders promote(Leaders best, Shorts keys, Shorts group)
+{
+    return (Leaders){keys, shorts_select(keys > best.keys, group, best.groups)};
+}
+
 /* Takes the last step off the slopes, and finds the steepest. */
 VEC_INLINE Leaders sweep(const EcDescent *self, gsize n)
 {
+    const Shorts change = shorts_all(self->change);
     gint16 *slopes = self->slopes;
     const gint16 *bonuses = self->bonuses;
     const gint16 *row = self->row;
-    const Shorts change = shorts_all(self->change);
     Leaders best = {0};
-    for (gsize first = 0; first < n; first += GROUP) {
-        const gsize end = MIN(first + GROUP, n);
-        Shorts largest = best.keys;
-#pragma GCC unroll 4
-        for (gsize i = first; i < end; i += SHORT_LANES) {
-            const Shorts slope =
-                shorts_add(shorts_load(slopes + i), shorts_scale(shorts_load(row + i), change));
-            shorts_store(slopes + i, slope);
-            largest = shorts_max(
-                largest, shorts_add(shorts_abs(slope) & -EC_SLOPE_GRAIN, shorts_load(bonuses + i)));
-        }
-        best.groups =
-            shorts_select(largest > best.keys, shorts_all((gint16)(first / GROUP)), best.groups);
-        best.keys = largest;
+    Shorts group = {0};
+    for (; n >= GROUP; n -= GROUP, slopes += GROUP, bonuses += GROUP, row += GROUP, group += 1) {
+        Shorts largest[2] = {best.keys, best.keys};
+#pragma GCC unroll 16
+        for (gsize i = 0; i < GROUP; i += SHORT_LANES)
+            largest[i / SHORT_LANES % 2] =
+                shorts_max(largest[i / SHORT_LANES % 2],
+                           step_slopes(slopes + i, bonuses + i, row + i, change));
+        best = promote(best, shorts_max(largest[0], largest[1]), group);
     }
-    return best;
+    if (n == 0)
+        return best;
+    Shorts largest = best.keys;
+#pragma GCC unroll 16
+    for (gsize i = 0; i < n % GROUP; i += SHORT_LANES)
+        largest = shorts_max(largest, step_slopes(slopes + i, bonuses + i, row + i, change));
+    return promote(best, largest, group);
 }
 
 VEC_INLINE void choose_step(Steps *steps, gsize p, EcDescent *problem, const EcGram *gram,
@@ -70,8 +89,10 @@ VEC_INLINE void choose_step(Steps *steps, gsize p, EcDescent *problem, const EcG
         MIN(best->groups[lane] * GROUP + key % EC_SLOPE_GRAIN * SHORT_LANES + lane, gram->n - 1);
     problem->steepest = (gint16)key;
     problem->row = gram->table + gram->rows[i];
-    __builtin_prefetch(problem->row);
-    __builtin_prefetch(problem->row + 32);
+    if (gram->n > NEAR_CODES) {
+        __builtin_prefetch(problem->row);
+        __builtin_prefetch(problem->row + 32);
+    }
     steps->places[p] = i;
     steps->codes[p] = problem->codes[i];
     steps->slopes[p] = problem->slopes[i];

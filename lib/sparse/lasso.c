@@ -15,7 +15,7 @@
 #define MOST_SHARE (16 * EC_SPAN)
 #define WANTED_SHARES 8
 
-#define TELLING_SHARE 0.0025F /* which leaves about 0.05% */
+#define TELLING_SHARE 0.003F  /* which leaves about 0.06% */
 #define FIRST_TOLERANCE 0.16F /* from which the fast solver finds its way */
 #define TOLERANCE 0.04F       /* where it usually ends */
 /* The error of the correlations, in tolerances, with as many atoms as dimensions. */
