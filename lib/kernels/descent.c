@@ -13,6 +13,9 @@
 
 #define LONGEST_STEP ((float)G_MAXINT16)
 
+/* EC_DESCENTS, in whole vectors. */
+#define STEP_LANES ((EC_DESCENTS + VEC_LANES - 1) / VEC_LANES * VEC_LANES)
+
 /* Where the steepest slope of each lane is. */
 typedef struct {
     Shorts keys;
@@ -22,13 +25,13 @@ typedef struct {
 /* A step of each problem. Its chain of operations is long, so they take it side by side. */
 typedef struct {
     guint places[EC_DESCENTS];
-    float codes[MAX(EC_DESCENTS, VEC_LANES)];
-    gint32 slopes[MAX(EC_DESCENTS, VEC_LANES)];
-    gint32 penalties[MAX(EC_DESCENTS, VEC_LANES)];
-    float inverses[MAX(EC_DESCENTS, VEC_LANES)];
-    gint32 changes[MAX(EC_DESCENTS, VEC_LANES)];
-    gint32 bonuses[MAX(EC_DESCENTS, VEC_LANES)];
-    float gains[MAX(EC_DESCENTS, VEC_LANES)];
+    float codes[STEP_LANES];
+    gint32 slopes[STEP_LANES];
+    gint32 penalties[STEP_LANES];
+    float inverses[STEP_LANES];
+    gint32 changes[STEP_LANES];
+    gint32 bonuses[STEP_LANES];
+    float gains[STEP_LANES];
 } Steps;
 
 VEC_INLINE VecInt round_changes(Vec changes)

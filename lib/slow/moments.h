@@ -31,8 +31,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EcSlowStatistics, ec_slow_statistics_clear)
 EcMoments *ec_moments_new(const EcStage *stage, gsize n_series, guint run);
 void ec_moments_free(EcMoments *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcMoments, ec_moments_free)
-
 /* Takes the stage's input for any number of whole steps. How they are cut makes no difference. */
 void ec_moments_feed(EcMoments *self, const EffcodeFeature *input, EcWorkers *workers);
 

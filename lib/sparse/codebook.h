@@ -39,8 +39,6 @@ gsize ec_codebook_measure_table(EcCodebookSize size);
 EcCodebook *ec_codebook_new(EcCodebookSize size);
 void ec_codebook_free(EcCodebook *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcCodebook, ec_codebook_free)
-
 /* `atoms` is [n_atoms, n_frames * n_pixels], and none is longer than 1. */
 void ec_codebook_fill(EcCodebook *self, EffcodeMatrix atoms);
 

@@ -22,8 +22,6 @@ gsize ec_coder_measure_tile(const EcCodebook *like);
 EcCoder *ec_coder_new(const EcCodebook *like, gsize n_tiles, EcWorkers *workers);
 void ec_coder_free(EcCoder *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcCoder, ec_coder_free)
-
 /* Takes the next frame, in tiles of size x size entries. Fewer than `n_open` may be pending. */
 void ec_coder_push(EcCoder *self, const EcCodebook *codebook, const EcEffort *effort,
                    const EffcodeFeature *frame, guint size);

@@ -15,8 +15,6 @@ EcFilmLearner *ec_film_learner_new(EffcodeMatrix atoms, guint n_frames, guint32 
                                    EcWorkers *workers);
 void ec_film_learner_free(EcFilmLearner *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcFilmLearner, ec_film_learner_free)
-
 /* A view of the unit atoms. */
 EffcodeMatrix ec_film_learner_get_atoms(const EcFilmLearner *self);
 

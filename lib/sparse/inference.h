@@ -61,8 +61,6 @@ typedef struct EcInference EcInference;
 EcInference *ec_inference_new(gsize n);
 void ec_inference_free(EcInference *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcInference, ec_inference_free)
-
 /* No problem has any effect on another. */
 void ec_inference_run(EcInference *self, const EcGram *gram, const EcEffort *effort,
                       const EcProblems *problems);

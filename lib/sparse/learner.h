@@ -12,8 +12,6 @@ typedef struct EcLearner EcLearner;
 EcLearner *ec_learner_new(EffcodeMatrix atoms, guint32 seed);
 void ec_learner_free(EcLearner *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcLearner, ec_learner_free)
-
 /* A view of the atoms as they are now. */
 EffcodeMatrix ec_learner_get_atoms(const EcLearner *self);
 

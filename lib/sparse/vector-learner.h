@@ -17,8 +17,6 @@ EcVectorLearner *ec_vector_learner_new(gsize n_atoms, gsize n_dimensions, gsize 
                                        guint32 seed);
 void ec_vector_learner_free(EcVectorLearner *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EcVectorLearner, ec_vector_learner_free)
-
 /* Finite atoms to go on from. Without any, the first step takes vectors for atoms. */
 void ec_vector_learner_set_atoms(EcVectorLearner *self, EffcodeMatrix atoms);
 

@@ -272,14 +272,6 @@ static void test_online(void)
     }
 }
 
-static void attach_rows(EffcodeFrame *frame, const char *name, EffcodeMatrix rows)
-{
-    EffcodeFeature *feature =
-        effcode_feature_new(name, effcode_layout_of_pixels(1, rows.rows, rows.columns), NULL);
-    effcode_matrix_copy(effcode_feature_as_list(feature), rows);
-    effcode_frame_attach(frame, feature);
-}
-
 static EffcodeModel *learn_batch(EffcodeBasisParams params, EffcodeMatrix samples,
                                  EffcodeMatrix noise, GError **error)
 {
@@ -287,8 +279,8 @@ static EffcodeModel *learn_batch(EffcodeBasisParams params, EffcodeMatrix sample
     params.layer.batch = TRUE;
     g_autoptr(EffcodeLayer) layer = effcode_layer_new(&params.layer, NULL);
     EffcodeFrame *frame = effcode_frame_new(0, 0);
-    attach_rows(frame, EFFCODE_SAMPLES, samples);
-    attach_rows(frame, EFFCODE_PARTNER, noise);
+    test_attach_rows(frame, EFFCODE_SAMPLES, samples);
+    test_attach_rows(frame, EFFCODE_PARTNER, noise);
     return effcode_layer_push(layer, frame, error) && effcode_layer_drain(layer, error)
                ? effcode_layer_get_model(layer)
                : NULL;

@@ -5,14 +5,6 @@
 
 #include "support/films.h"
 
-static inline void attach_rows(EffcodeFrame *frame, const char *name, EffcodeMatrix rows)
-{
-    EffcodeFeature *feature =
-        effcode_feature_new(name, effcode_layout_of_pixels(1, rows.rows, rows.columns), NULL);
-    effcode_matrix_copy(effcode_feature_as_list(feature), rows);
-    effcode_frame_attach(frame, feature);
-}
-
 /* Puts one block through a new layer. `labels` may be empty. NULL on failure. */
 static inline EffcodeLayer *run_samples(EffcodeLayerParams *params, EffcodeMatrix samples,
                                         EffcodeMatrix labels, GError **error)
@@ -22,9 +14,9 @@ static inline EffcodeLayer *run_samples(EffcodeLayerParams *params, EffcodeMatri
     if (layer == NULL)
         return NULL;
     EffcodeFrame *frame = effcode_frame_new(0, 0);
-    attach_rows(frame, EFFCODE_SAMPLES, samples);
+    test_attach_rows(frame, EFFCODE_SAMPLES, samples);
     if (labels.data != NULL)
-        attach_rows(frame, EFFCODE_PARTNER, labels);
+        test_attach_rows(frame, EFFCODE_PARTNER, labels);
     return effcode_layer_push(layer, frame, error) && effcode_layer_drain(layer, error)
                ? g_steal_pointer(&layer)
                : NULL;

@@ -348,7 +348,7 @@ static double measure_ramp(float jump, gsize n_missing)
     g_autoptr(EffcodeModel) model = effcode_layer_get_model(layer);
     const double gain =
         effcode_model_get_tensor(model, "filters", EFFCODE_SHAPE(1, 1), NULL)->data[0];
-    return sqrt(get_values(model, "slowness", 1)[0]) / fabs(gain);
+    return sqrtf(get_values(model, "slowness", 1)[0]) / fabs(gain);
 }
 
 static void test_breaks_are_not_motion(void)
