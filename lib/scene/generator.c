@@ -100,7 +100,16 @@ void ec_generator_free(EcGenerator *self)
     g_free(self);
 }
 
-/* Takes the functions in grey. Returns whether their sizes have changed. */
+/* The variance of each function's weight, or NULL if the model has measured none. */
+static const float *find_variances(const EffcodeModel *model, gsize count)
+{
+    const EffcodeTensor *tensor =
+        effcode_model_get_tensor(model, "variances", EFFCODE_SHAPE(count), NULL);
+    return tensor != NULL && tensor->data[0] > 0 ? tensor->data : NULL;
+}
+
+/* Takes the functions in grey, each at its weight's deviation. Returns whether their sizes have
+ * changed. */
 static gboolean take_model(EcGenerator *self, const EffcodeModel *model)
 {
     const Sizes old = self->sizes;
@@ -109,9 +118,11 @@ static gboolean take_model(EcGenerator *self, const EffcodeModel *model)
     const Sizes sizes = self->sizes;
     const gsize length = sizes.frames * sizes.rows * sizes.columns;
     g_autofree float *grey = g_new0(float, sizes.count *length);
+    const float *variances = find_variances(model, sizes.count);
     for (gsize i = 0; i < sizes.count * length; i++) {
+        const float deviation = variances != NULL ? sqrtf(fmaxf(variances[i / length], 0)) : 1;
         for (gsize c = 0; c < sizes.colours; c++)
-            grey[i] += *from++ / (float)sizes.colours;
+            grey[i] += deviation * *from++ / (float)sizes.colours;
     }
     scale_to_energy(grey, sizes.count * length, (double)(sizes.rows * sizes.columns));
 

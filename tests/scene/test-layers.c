@@ -277,6 +277,26 @@ static void test_model(void)
     g_assert_error(error, EFFCODE_ERROR, EFFCODE_ERROR_MODEL);
 }
 
+/* Each function is one of two pixels, and the first has nine times the variance. */
+static void test_basis(void)
+{
+    g_autoptr(EffcodeModel) model = ec_model_new("basis");
+    memcpy(ec_model_add_tensor(model, "basis", EFFCODE_SHAPE(2, 2, 1))->data, (float[]){1, 0, 0, 1},
+           4 * sizeof(float));
+    memcpy(ec_model_add_tensor(model, "variances", EFFCODE_SHAPE(2))->data, (float[]){9, 1},
+           2 * sizeof(float));
+    g_auto(EffcodeMatrix) film = effcode_matrix_new(1, AREA);
+    EffcodeSceneSynthParams params = effcode_scene_synth_defaults();
+    params.layer.model = model;
+    params.shape = 2;
+    params.deviation = 0.05;
+    g_auto(EffcodeMatrix) made = synthesise(film, params);
+    double energies[2] = {0};
+    for (gsize i = 0; i < AREA; i++)
+        energies[i / WIDTH % 2] += pow(made.data[i] - 0.5, 2);
+    assert_near(energies[0] / energies[1], 9, 1);
+}
+
 /* The quadrature pair's gain for a wave. */
 static double measure_gain(EffcodeGabor gabor, double across, double down)
 {
@@ -317,6 +337,7 @@ int main(int argc, char **argv)
     g_test_add_func("/synth/power-laws", test_power_laws);
     g_test_add_func("/synth/subsampled-colour", test_subsampled_colour);
     g_test_add_func("/synth/model", test_model);
+    g_test_add_func("/synth/basis", test_basis);
     g_test_add_func("/gabor/bandwidths", test_gabor);
     return g_test_run();
 }
