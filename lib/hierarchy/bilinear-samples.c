@@ -17,6 +17,8 @@ enum {
     N_FACTORS
 };
 
+static const char *const label_tensors[N_FACTORS] = {"style_labels", "content_labels"};
+
 /* The samples of one style and content. */
 typedef struct {
     guint numbers[N_FACTORS]; /* in the order in which the labels came */
@@ -32,7 +34,8 @@ typedef struct {
     GHashTable *cells;         /* style * EFFCODE_MAX_STYLES + content to Cell */
     gboolean is_full;          /* samples were left out, past the limits */
 
-    const EffcodeModel *model; /* the published one, or NULL */
+    const EffcodeModel *model;             /* the published one, or NULL */
+    const EffcodeTensor *known[N_FACTORS]; /* its labels */
     EcStyleFit fit;
     EcStyleParser *parser;
     gboolean has_pairs;
@@ -66,6 +69,12 @@ static gboolean use_model(Samples *self, const EffcodeModel *model, GError **err
         styles != NULL ? get_factor(model, CONTENT, sizes[0], error) : NULL;
     if (contents == NULL)
         return FALSE;
+    for (guint f = 0; f < N_FACTORS; f++) {
+        const EffcodeShape shape = EFFCODE_SHAPE((f == STYLE ? styles : contents)->shape.sizes[0]);
+        self->known[f] = effcode_model_get_tensor(model, label_tensors[f], shape, error);
+        if (self->known[f] == NULL)
+            return FALSE;
+    }
     drop_fit(self);
     self->fit.styles = effcode_matrix64_from_floats(effcode_tensor_as_matrix(styles));
     self->fit.contents = effcode_matrix64_from_floats(effcode_tensor_as_matrix(contents));
@@ -135,6 +144,16 @@ static gsize rank_label(const GArray *labels, guint number)
     return rank;
 }
 
+static void store_labels(const Samples *self, EffcodeModel *model)
+{
+    for (guint f = 0; f < N_FACTORS; f++) {
+        const GArray *labels = self->labels[f];
+        float *to = ec_model_add_tensor(model, label_tensors[f], EFFCODE_SHAPE(labels->len))->data;
+        for (guint i = 0; i < labels->len; i++)
+            to[rank_label(labels, i)] = g_array_index(labels, float, i);
+    }
+}
+
 static void fill_table(const Samples *self, EffcodeMatrix64 means, guint8 *is_seen)
 {
     GHashTableIter cells;
@@ -180,6 +199,7 @@ static gboolean conclude(EffcodeLayer *layer, GError **error)
                       "the pairs that are missing. Choose lower ranks",
                       fit.styles.columns, fit.contents.columns);
     g_autoptr(EffcodeModel) model = make_model(&fit, self->n_dimensions);
+    store_labels(self, model);
     return use_model(self, model, error);
 }
 
@@ -192,25 +212,32 @@ typedef struct {
     EffcodeMatrix rebuilt;
 } Job;
 
-static gboolean is_pair(const Samples *self, const float *pair)
+/* Finds the rows of a style and a content by their labels. Returns whether both are known. */
+static gboolean find_pair(const Samples *self, const float *pair, gsize rows[N_FACTORS])
 {
-    const gsize counts[N_FACTORS] = {self->fit.styles.rows, self->fit.contents.rows};
-    gboolean is_known = TRUE;
-    for (guint f = 0; f < N_FACTORS; f++)
-        is_known &= pair[f] >= 0 && pair[f] < (float)counts[f] && pair[f] == floorf(pair[f]);
-    return is_known;
+    for (guint f = 0; f < N_FACTORS; f++) {
+        const EffcodeTensor *labels = self->known[f];
+        for (rows[f] = 0; labels->data[rows[f]] != pair[f];) {
+            if (++rows[f] == labels->shape.sizes[0])
+                return FALSE;
+        }
+    }
+    return TRUE;
 }
 
 /* NULL if each row is a pair. */
 static char *find_wrong_pair(const Samples *self, EffcodeMatrix pairs)
 {
+    const float *styles = self->known[STYLE]->data, *contents = self->known[CONTENT]->data;
+    const gsize n_styles = self->fit.styles.rows, n_contents = self->fit.contents.rows;
     for (gsize row = 0; row < pairs.rows; row++) {
         const float *pair = effcode_matrix_row(pairs, row);
-        if (!is_pair(self, pair))
-            return g_strdup_printf("(%g, %g) is no pair of the model's %zu styles and %zu "
-                                   "contents, which are numbered from 0",
-                                   pair[STYLE], pair[CONTENT], self->fit.styles.rows,
-                                   self->fit.contents.rows);
+        if (!find_pair(self, pair, (gsize[N_FACTORS]){0}))
+            return g_strdup_printf("(%g, %g) is no pair of the model's %zu styles, from %g to %g, "
+                                   "and %zu contents, from %g to %g",
+                                   pair[STYLE], pair[CONTENT], n_styles, styles[0],
+                                   styles[n_styles - 1], n_contents, contents[0],
+                                   contents[n_contents - 1]);
     }
     return NULL;
 }
@@ -223,13 +250,14 @@ static void code_span(gpointer data, gsize first, gsize count, G_GNUC_UNUSED gui
         const EffcodeMatrix sample = effcode_matrix_rows(job->samples, row, 1);
         const EffcodeMatrix style = effcode_matrix_rows(job->vectors[STYLE], row, 1);
         const EffcodeMatrix content = effcode_matrix_rows(job->vectors[CONTENT], row, 1);
+        gsize rows[N_FACTORS] = {0};
         if (!self->has_pairs) {
             ec_style_parser_run(self->parser, sample, content, style);
-        } else if (is_pair(self, sample.data)) {
+        } else if (find_pair(self, sample.data, rows)) {
             for (gsize j = 0; j < style.columns; j++)
-                style.data[j] = (float)EC_AT(self->fit.styles, (gsize)sample.data[STYLE], j);
+                style.data[j] = (float)EC_AT(self->fit.styles, rows[STYLE], j);
             for (gsize i = 0; i < content.columns; i++)
-                content.data[i] = (float)EC_AT(self->fit.contents, (gsize)sample.data[CONTENT], i);
+                content.data[i] = (float)EC_AT(self->fit.contents, rows[CONTENT], i);
         }
         effcode_bilinear_rebuild(self->model, content.data, style.data,
                                  effcode_matrix_row(job->rebuilt, row));

@@ -111,7 +111,7 @@ static const EffcodeSetting settings[] = {
     {SETTING(content_rank, COUNT, "content-rank",
              "For labelled samples: the length of a content's vector; 0 chooses"),
      .least = 0, .most = EFFCODE_MAX_STYLES},
-    {SETTING(pairs, FLAG, "pairs", "Samples are the numbers of a style and a content, from 0")},
+    {SETTING(pairs, FLAG, "pairs", "Samples are the labels of a style and a content")},
     {0},
 };
 

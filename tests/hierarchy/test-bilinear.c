@@ -67,7 +67,7 @@ static void fill_table(EffcodeMatrix samples, EffcodeMatrix labels)
     for (gsize row = 0; row < N_CELLS; row++) {
         const gsize style = row % N_STYLES, content = row % N_CONTENTS;
         effcode_matrix_row(labels, row)[0] = (float)style;
-        effcode_matrix_row(labels, row)[1] = (float)content;
+        effcode_matrix_row(labels, row)[1] = (float)(2 * content);
         for (gsize i = 0; i < G_N_ELEMENTS(w); i++)
             effcode_matrix_row(samples, row)[i / 6] +=
                 w[i] * y[2 * style + i % 2] * x[3 * content + i % 3];

@@ -85,11 +85,16 @@ static void test_labels(void)
 static void test_pairs(void)
 {
     static const char text[] = "bold\tletter a\nthin , b\r\nbold   b\n";
-    static const float expected[] = {1, 2, 3, 0, 1, 0};
+    static const float expected[] = {0, 1, 1, 0, 0, 0};
     save_ramp("x.npy", 3);
     write_file("pairs.txt", text, strlen(text));
     g_autoptr(GArray) classes = read_partner("x.npy", "pairs.txt", PARTNER_PAIRS, NULL);
     g_assert_cmpmem(classes->data, classes->len * sizeof(float), expected, sizeof expected);
+
+    static const float kept[] = {7, 1, -2, 0, 7, 0};
+    write_file("pairs.txt", "7 b\n-2 5\n7 5\n", 13);
+    g_autoptr(GArray) numbers = read_partner("x.npy", "pairs.txt", PARTNER_PAIRS, NULL);
+    g_assert_cmpmem(numbers->data, numbers->len * sizeof(float), kept, sizeof kept);
 
     g_autoptr(GError) error = NULL;
     write_file("pairs.txt", "a b\na b c\na b\n", 14);

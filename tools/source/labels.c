@@ -1,4 +1,5 @@
-/* Labels are any numbers or strings. Classes are numbered from 0, in their labels' sorted order. */
+/* Labels are any numbers or strings. Classes are numbered from 0, in their labels' sorted order.
+ * A style or a content that is given as a number keeps it, as that is how it is asked for later. */
 #include "source/reader.h"
 
 #include <math.h>
@@ -65,17 +66,30 @@ static int compare_labels(gconstpointer a, gconstpointer b)
     return x < y ? -1 : x > y ? 1 : strcmp(a, b);
 }
 
-static void sort_classes(Tally *tally)
+/* `may_keep` lets labels stand for themselves, if all in the column are different floats. */
+static void sort_classes(Tally *tally, gsize column, gsize n_columns, gboolean may_keep)
 {
+    const guint n_labels = g_hash_table_size(tally->seen);
+    float *places = (float *)tally->places->data;
+    g_autofree gboolean *is_used = g_new0(gboolean, n_labels);
+    for (gsize i = column; i < tally->places->len; i += n_columns)
+        is_used[(guint)places[i]] = TRUE;
+
     g_autoptr(GList) labels = g_list_sort(g_hash_table_get_keys(tally->seen), compare_labels);
-    g_autofree float *classes = g_new(float, g_hash_table_size(tally->seen));
-    guint class = 0;
-    for (const GList *label = labels; label != NULL; label = label->next)
-        classes[GPOINTER_TO_UINT(g_hash_table_lookup(tally->seen, label->data))] = (float)class ++;
-    for (guint i = 0; i < tally->places->len; i++) {
-        float *place = &g_array_index(tally->places, float, i);
-        *place = classes[(guint)*place];
+    g_autofree float *ranks = g_new0(float, n_labels), *numbers = g_new0(float, n_labels);
+    guint rank = 0;
+    float last = -INFINITY;
+    for (const GList *label = labels; label != NULL; label = label->next) {
+        const guint place = GPOINTER_TO_UINT(g_hash_table_lookup(tally->seen, label->data));
+        if (!is_used[place])
+            continue;
+        ranks[place] = (float)rank++;
+        numbers[place] = (float)to_number(label->data);
+        may_keep = may_keep && isfinite(numbers[place]) && numbers[place] > last;
+        last = numbers[place];
     }
+    for (gsize i = column; i < tally->places->len; i += n_columns)
+        places[i] = (may_keep ? numbers : ranks)[(guint)places[i]];
 }
 
 static gboolean read_array(Tally *tally, int fd, const char *name, gsize *n_columns, GError **error)
@@ -161,9 +175,10 @@ Reader *reader_open_labels(int fd, const char *name, gboolean has_pairs, GError 
     close(fd);
     if (!is_read)
         return NULL;
-    if (places->len == 0)
+    if (places->len == 0 || n_columns == 0)
         return reader_refuse(name, error, "has no labels");
-    sort_classes(&tally);
+    for (gsize column = 0; column < n_columns; column++)
+        sort_classes(&tally, column, n_columns, has_pairs);
 
     const gsize n_rows = places->len / n_columns;
     LabelReader *self = g_new(LabelReader, 1);

@@ -8,8 +8,8 @@
  *
  * On samples it is Tenenbaum and Freeman's. It learns with `batch`, from an EFFCODE_PARTNER with
  * two columns: the style and the content of each sample. The tensors are "weights", [x, y,
- * dimensions], "styles", with a y for each style, and "contents", with an x for each content. It
- * also attaches z, as "rebuilt". */
+ * dimensions], "styles", with a y for each style, and "contents", with an x for each content, in
+ * the order of "style_labels" and "content_labels". It also attaches z, as "rebuilt". */
 #pragma once
 
 #include <effcode/layer.h>
@@ -39,7 +39,7 @@ typedef struct {
     /* On samples. */
     guint style_rank;   /* the length of y; 0 chooses */
     guint content_rank; /* the length of x; 0 chooses */
-    gboolean pairs;     /* each sample is the number of a style and that of a content, from 0 */
+    gboolean pairs;     /* each sample is the label of a style and that of a content */
 } EffcodeBilinearCoderParams;
 
 EFFCODE_API EffcodeBilinearCoderParams effcode_bilinear_coder_defaults(void);
