@@ -4,6 +4,7 @@
 #include "hierarchy/variance-learner.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "kernels/rows.h"
 #include "kernels/signal.h"
@@ -211,6 +212,29 @@ static void follow_spreads(float *spreads, EffcodeMatrix values)
     }
 }
 
+static int compare_floats(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* Moves each v into the offsets until its middle third reaches zero, which keeps the likelihood and
+ * lowers |v|_1. The slopes alone barely do that, as v has already explained what all rows share.
+ * The median itself would jump between the two halves of a scene. */
+static void centre(EcVarianceModel *model, EffcodeMatrix values)
+{
+    float column[EC_VECTOR_BATCH];
+    for (gsize j = 0; j < values.columns; j++) {
+        for (gsize row = 0; row < EC_VECTOR_BATCH; row++)
+            column[row] = effcode_matrix_row(values, row)[j];
+        qsort(column, EC_VECTOR_BATCH, sizeof *column, compare_floats);
+        const float shift = CLAMP(0, column[EC_VECTOR_BATCH / 3], column[2 * EC_VECTOR_BATCH / 3]);
+        for (gsize row = 0; row < EC_VECTOR_BATCH; row++)
+            effcode_matrix_row(values, row)[j] -= shift;
+        for (gsize i = 0; i < model->components.columns; i++)
+            model->offsets[i] += shift * effcode_matrix_row(model->components, j)[i];
+    }
+}
+
 void ec_variance_learner_step(EcVarianceLearner *self, double lambda, gsize step, gsize n_steps,
                               EcWorkers *workers)
 {
@@ -220,6 +244,9 @@ void ec_variance_learner_step(EcVarianceLearner *self, double lambda, gsize step
     self->lambda = lambda;
     ec_stock_draw(&self->stock, self->batch.evidence, self->rand);
     ec_workers_run_spans(workers, infer_span, self, EC_VECTOR_BATCH, EC_SPAN);
+    /* A stream drifts from its seed, and a whole run is seeded from all its rows. */
+    if (n_steps == 0)
+        centre(model, self->batch.values);
     follow_spreads(model->spreads, self->batch.values);
     *model->information +=
         FADING * (measure_information(self->batch.evidence, model->components.columns) -

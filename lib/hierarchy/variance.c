@@ -1,5 +1,4 @@
-/* The kind "variance". One class serves frames and samples: a sample is a tile that stands alone.
- */
+/* The kind "variance". One class serves frames and samples, which are tiles that stand alone. */
 #include <effcode/basis.h>
 #include <effcode/error.h>
 #include <effcode/sparse-coder.h>
@@ -20,8 +19,9 @@
 
 typedef struct {
     EffcodeLayer layer;
-    gsize n_channels;       /* 0 until it is known */
-    EcVarianceModel *model; /* NULL until a frame has shown something */
+    gsize n_channels;        /* 0 until it is known */
+    EcVarianceModel *model;  /* NULL until a frame has shown something */
+    gboolean is_provisional; /* it was seeded from an input that had no model yet */
     EcTileEvidence evidence;
     EcVarianceBatch *spans; /* of each worker, made when it is needed */
 
@@ -187,22 +187,36 @@ static gboolean conclude(EffcodeLayer *layer, GError **error)
 
 /* The stream */
 
+/* A live first layer gives stand-ins until it has a model, and their scales say nothing of what
+ * follows. Returns whether all that was learned from them has now been dropped. */
+static gboolean drop_stand_ins(Variance *self, const EffcodeFeature *input)
+{
+    if (!self->is_provisional || input->model == NULL || ec_layer_is_updating(&self->layer))
+        return FALSE;
+    g_clear_pointer(&self->learner, ec_variance_learner_free);
+    g_clear_pointer(&self->model, ec_variance_model_free);
+    self->course.step = 0;
+    self->is_provisional = FALSE;
+    return TRUE;
+}
+
 static void feed(EffcodeLayer *layer, EffcodeFrame *frame, const EffcodeFeature *input)
 {
     Variance *self = (Variance *)layer;
     const EffcodeVarianceCoderParams *params = get_params(self);
-    const gboolean has_past = !layer->signal.is_break && params->persistence > 0;
+    const gboolean is_afresh = drop_stand_ins(self, input);
+    const gboolean has_past = !is_afresh && !layer->signal.is_break && params->persistence > 0;
     const double fading = has_past ? -expm1(-layer->signal.duration / params->persistence) : 1;
     ec_tile_evidence_advance(&self->evidence, input, (float)fading, layer->workers);
 
-    /* Without a model, the first frame that shows anything gives one, even if it is not to learn.
-     */
+    /* The first frame that shows anything gives a model, even if it is not to learn. */
     const gboolean is_due = ec_course_is_due(&self->course, layer);
     const gboolean needs_seed = self->model == NULL && !params->layer.batch;
     if ((is_due || needs_seed) && teach(self, input)) {
         if (needs_seed) {
             ec_variance_learner_seed(self->learner);
             adopt(layer);
+            self->is_provisional = input->model == NULL;
         }
         self->lambda = get_lambda(self);
         if (is_due)

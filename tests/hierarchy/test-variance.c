@@ -1,3 +1,4 @@
+#include <effcode/basis.h>
 #include <effcode/error.h>
 #include <effcode/random.h>
 #include <effcode/variance-coder.h>
@@ -273,6 +274,44 @@ static void test_dull_films(void)
     g_assert_cmpuint(learn_film(old, film, WIDTH), ==, 0);
 }
 
+/* Pushes frames of normal responses. Returns the length of the mean v of the last. */
+static double push_noise(EffcodeLayer *layer, float gain, EffcodeModel *source, gsize n_frames)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(4);
+    const EffcodeLayout layout = effcode_layout_of_pixels(8, 8, 16);
+    double means[3] = {0};
+    for (gsize t = 0; t < n_frames; t++) {
+        EffcodeFrame *frame = effcode_frame_new(8, 8);
+        EffcodeFeature *input = effcode_feature_new(EFFCODE_RESPONSES, layout, NULL);
+        effcode_random_fill_normal(rand, input->data, effcode_layout_count(layout));
+        for (gsize i = 0; i < effcode_layout_count(layout); i++)
+            input->data[i] *= gain;
+        input->model = source != NULL ? effcode_model_ref(source) : NULL;
+        effcode_frame_attach(frame, input);
+        g_assert_true(effcode_layer_push(layer, frame, NULL));
+        g_autoptr(EffcodeFrame) done = effcode_layer_pull(layer);
+        const EffcodeMatrix v =
+            effcode_feature_as_list(effcode_frame_find(done, EFFCODE_VARIANCES));
+        for (gsize i = 0; t + 1 == n_frames && i < 3 * v.rows; i++)
+            means[i % 3] += v.data[i] / (double)v.rows;
+    }
+    return hypot(means[0], hypot(means[1], means[2]));
+}
+
+/* The variances come back to zero after a first layer's stand-in, and after a loud first frame. */
+static void test_misleading_start(void)
+{
+    g_autoptr(EffcodeModel) source = new_first_layer();
+    const EffcodeVarianceCoderParams params = get_small_params(NULL);
+    g_autoptr(EffcodeLayer) live = effcode_layer_new(&params.layer, NULL);
+    push_noise(live, 0.01F, NULL, 3);
+    g_assert_cmpfloat(push_noise(live, 1, source, 12), <, 0.3);
+
+    g_autoptr(EffcodeLayer) loud = effcode_layer_new(&params.layer, NULL);
+    push_noise(loud, 3, source, 1);
+    g_assert_cmpfloat(push_noise(loud, 1, source, 75), <, 0.3);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -283,5 +322,6 @@ int main(int argc, char **argv)
     g_test_add_func("/variance/textures", test_textures);
     g_test_add_func("/variance/threads", test_threads);
     g_test_add_func("/variance/dull-films", test_dull_films);
+    g_test_add_func("/variance/misleading-start", test_misleading_start);
     return g_test_run();
 }
