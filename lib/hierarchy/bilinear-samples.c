@@ -35,7 +35,7 @@ typedef struct {
     gboolean is_full;          /* samples were left out, past the limits */
 
     const EffcodeModel *model;             /* the published one, or NULL */
-    const EffcodeTensor *known[N_FACTORS]; /* its labels */
+    const EffcodeTensor *known[N_FACTORS]; /* its labels; NULL if they count from 0 */
     EcStyleFit fit;
     EcStyleParser *parser;
     gboolean has_pairs;
@@ -71,9 +71,9 @@ static gboolean use_model(Samples *self, const EffcodeModel *model, GError **err
         return FALSE;
     for (guint f = 0; f < N_FACTORS; f++) {
         const EffcodeShape shape = EFFCODE_SHAPE((f == STYLE ? styles : contents)->shape.sizes[0]);
-        self->known[f] = effcode_model_get_tensor(model, label_tensors[f], shape, error);
-        if (self->known[f] == NULL)
-            return FALSE;
+        self->known[f] = effcode_model_get_tensor(model, label_tensors[f], shape, NULL);
+        if (self->known[f] == NULL && g_tree_lookup(model->tensors, label_tensors[f]) != NULL)
+            return ec_model_refuse(model, error, "is damaged: its labels do not match its rows");
     }
     drop_fit(self);
     self->fit.styles = effcode_matrix64_from_floats(effcode_tensor_as_matrix(styles));
@@ -212,13 +212,22 @@ typedef struct {
     EffcodeMatrix rebuilt;
 } Job;
 
+static gsize count_labels(const Samples *self, guint factor)
+{
+    return (factor == STYLE ? self->fit.styles : self->fit.contents).rows;
+}
+
+static float get_label(const Samples *self, guint factor, gsize row)
+{
+    return self->known[factor] != NULL ? self->known[factor]->data[row] : (float)row;
+}
+
 /* Finds the rows of a style and a content by their labels. Returns whether both are known. */
 static gboolean find_pair(const Samples *self, const float *pair, gsize rows[N_FACTORS])
 {
     for (guint f = 0; f < N_FACTORS; f++) {
-        const EffcodeTensor *labels = self->known[f];
-        for (rows[f] = 0; labels->data[rows[f]] != pair[f];) {
-            if (++rows[f] == labels->shape.sizes[0])
+        for (rows[f] = 0; get_label(self, f, rows[f]) != pair[f];) {
+            if (++rows[f] == count_labels(self, f))
                 return FALSE;
         }
     }
@@ -228,16 +237,16 @@ static gboolean find_pair(const Samples *self, const float *pair, gsize rows[N_F
 /* NULL if each row is a pair. */
 static char *find_wrong_pair(const Samples *self, EffcodeMatrix pairs)
 {
-    const float *styles = self->known[STYLE]->data, *contents = self->known[CONTENT]->data;
-    const gsize n_styles = self->fit.styles.rows, n_contents = self->fit.contents.rows;
+    const gsize n_styles = count_labels(self, STYLE), n_contents = count_labels(self, CONTENT);
     for (gsize row = 0; row < pairs.rows; row++) {
         const float *pair = effcode_matrix_row(pairs, row);
         if (!find_pair(self, pair, (gsize[N_FACTORS]){0}))
             return g_strdup_printf("(%g, %g) is no pair of the model's %zu styles, from %g to %g, "
                                    "and %zu contents, from %g to %g",
-                                   pair[STYLE], pair[CONTENT], n_styles, styles[0],
-                                   styles[n_styles - 1], n_contents, contents[0],
-                                   contents[n_contents - 1]);
+                                   pair[STYLE], pair[CONTENT], n_styles, get_label(self, STYLE, 0),
+                                   get_label(self, STYLE, n_styles - 1), n_contents,
+                                   get_label(self, CONTENT, 0),
+                                   get_label(self, CONTENT, n_contents - 1));
     }
     return NULL;
 }
