@@ -1,6 +1,8 @@
 /* The steps of video whitening that go pixel by pixel. Any length and alignment will do. */
 #pragma once
 
+#include <effcode/matrix.h>
+
 #include "kernels/cpu.h"
 
 /* With these the gain grows as the square root of frequency, over the top four octaves. */
@@ -19,6 +21,10 @@ typedef struct {
     void (*adapt)(float *signal, float *memory, EcAdaptation adaptation, gsize n);
     /* signal /= sqrt(1 + power * weight) */
     void (*divide)(float *signal, const float *power, float weight, gsize n);
+    /* Row k of `to` is the sum over i < n_rows of weights[k * n_rows + i] rows[i]. Each of `rows`
+     * is read once for several of the results. */
+    void (*weigh_rows)(EffcodeMatrix to, const float *const *rows, const float *weights,
+                       gsize n_rows);
     /* to = from^2 */
     void (*square)(float *to, const float *from, gsize n);
 } EcRetinaKernels;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/pages.h"
+#include "kernels/retina.h"
 #include "kernels/signal.h"
 #include "linear/algebra.h"
 #include "vision/patches.h"
@@ -150,27 +151,29 @@ static void filter_rows(gpointer data, gsize first, gsize count, G_GNUC_UNUSED g
     const gsize width = job->from.columns;
     const gsize margin = 16; /* holds RADIUS, and keeps the rows aligned */
     g_auto(EffcodeMatrix) lines = ec_matrix_reserve(self->rank, width + 2 * margin);
-    EcMixTerm down[SIZE];
+    const EffcodeMatrix middles = effcode_matrix_columns(lines, margin, width);
     EcMixTerm along[SIZE * SIZE + 1];
+    const gsize n_terms = self->rank * SIZE;
+    for (gsize i = 0; i < n_terms; i++)
+        along[i] = (EcMixTerm){effcode_matrix_row(middles, i / SIZE) + i % SIZE - RADIUS,
+                               self->rows[i / SIZE][i % SIZE]};
 
     for (gsize y = first; y < first + count; y++) {
-        gsize n_terms = 0;
+        const float *rows[SIZE];
+        for (int i = 0; i < SIZE; i++)
+            rows[i] =
+                effcode_matrix_row(job->from, ec_reflect((gssize)y + i - RADIUS, job->from.rows));
+        ec_retina_kernels()->weigh_rows(middles, rows, (const float *)self->columns, SIZE);
         for (gsize k = 0; k < self->rank; k++) {
-            float *line = effcode_matrix_row(lines, k) + margin;
-            for (int i = 0; i < SIZE; i++) {
-                const gsize row = ec_reflect((gssize)y + i - RADIUS, job->from.rows);
-                down[i] = (EcMixTerm){effcode_matrix_row(job->from, row), self->columns[k][i]};
-                along[n_terms++] = (EcMixTerm){line + i - RADIUS, self->rows[k][i]};
-            }
-            ec_signal_kernels()->mix(line, down, SIZE, width);
+            float *line = effcode_matrix_row(middles, k);
             for (int i = 0; i < RADIUS; i++) {
                 line[-1 - i] = line[ec_reflect(-1 - i, width)];
                 line[width + i] = line[ec_reflect((gssize)width + i, width)];
             }
         }
-        if (self->coarser != NULL)
-            along[n_terms++] = (EcMixTerm){effcode_matrix_row(job->to, y), 1};
-        ec_signal_kernels()->mix(effcode_matrix_row(job->to, y), along, n_terms, width);
+        float *to = effcode_matrix_row(job->to, y);
+        along[n_terms] = (EcMixTerm){to, 1}; /* what the coarser scales gave */
+        ec_signal_kernels()->mix(to, along, n_terms + (self->coarser != NULL), width);
     }
 }
 

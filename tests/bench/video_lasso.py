@@ -1,11 +1,14 @@
 """The lasso and dictionary learning on patches, beside SPAMS and scikit-learn where they import.
 
-Our side is the whole command, with its start and its files. A peer's is one call, in memory.
+The ratios are of our whole command, with its start and its files, to a peer's one call in memory.
+Our own one call is timed too.
 """
 
+import ctypes
 import importlib.util
 import json
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -117,6 +120,31 @@ def ask_peer(bench: VideoBench, task: str, *words: object) -> tuple[float, Any]:
     return float(usage.stdout), np.load(result)
 
 
+class Matrix(ctypes.Structure):
+    """An EffcodeMatrix."""
+
+    _fields_ = [("data", ctypes.c_void_p), ("shape", ctypes.c_size_t * 3)]
+
+
+class LassoParams(ctypes.Structure):
+    """An EffcodeLassoParams."""
+
+    _fields_ = [("solver", ctypes.c_int), ("weight_and_tolerance", ctypes.c_double * 2)]
+
+
+def call_library(bench: VideoBench, patches: Floats, atoms: Floats, weight: float) -> Floats:
+    """Return the codes that effcode_lasso_solve() finds."""
+    library = ctypes.CDLL(str(bench.product.build / "lib" / "libeffcode.so"))
+    library.effcode_limit_blas_threads()
+    library.effcode_lasso_new.restype = ctypes.c_void_p
+    codes = np.empty((len(patches), len(atoms)), np.float32)
+    d, x, a = (Matrix(m.ctypes.data, (*m.shape, m.shape[1])) for m in (atoms, patches, codes))
+    lasso = ctypes.c_void_p(library.effcode_lasso_new(d, None))
+    library.effcode_lasso_solve(lasso, ctypes.byref(LassoParams(0, (weight, 0))), x, a, Matrix())
+    library.effcode_lasso_free(lasso)
+    return codes
+
+
 def has(module: str) -> bool:
     """Return whether a peer is installed."""
     return importlib.util.find_spec(module) is not None
@@ -143,6 +171,10 @@ def compare_solvers(bench: VideoBench, films: list[Floats], size: Size) -> list[
     our_gap = gap(np.load(codes, mmap_mode="r"))
     bench.targets.check(f"Lasso, {size}: gap, %", our_gap, "at most", MOST_GAP)
     rows: list[list[object]] = [[size, "effcode apply", round(ours), f"{our_gap:.3f}", 1.0]]
+    start = time.thread_time()
+    found = call_library(bench, patches, atoms, size.weight)
+    called = N_CODED / (time.thread_time() - start)
+    rows.append([size, "effcode_lasso_solve", round(called), f"{gap(found):.3f}", ours / called])
     for peer, goal in (("spams", 10), ("sklearn", size.over_sklearn)):
         if not has(peer):
             continue

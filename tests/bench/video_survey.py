@@ -31,9 +31,10 @@ Job = Callable[[VideoBench, Media, int], Usage]
 
 def make_media(bench: VideoBench, size: str, n_frames: int, seconds: int) -> Media:
     """Turn and loop a clip, so that nothing was tuned on these very pixels."""
-    media = Media(*(bench.scratch / f"{size}-{n_frames}.{end}" for end in ("y4m", "wav")))
+    media = Media(*(bench.scratch / f"{size}-{n_frames}.{end}" for end in ("avi", "wav")))
     loop = ["ffmpeg", "-nostdin", "-stream_loop", "-1", "-i"]
-    picture = f"-vf vflip,scale={size},setpts=N/{RATE}/TB -r {RATE} -frames:v {n_frames}"
+    picture = f"-c:v rawvideo -vf vflip,scale={size},setpts=N/{RATE}/TB -r {RATE}"
+    picture += f" -frames:v {n_frames}"
     measure([*loop, f"file:{bench.clip('bikes')}", *picture.split(), media.film])
     mix = "pan=4c|c0=c0|c1=c1|c2=c0|c3=c1,adelay=0|0|3000|3000,pan=4c" + "".join(
         f"|c{c}=0.6*c{c}+0.3*c{(c + 2) % 4}" for c in range(4)
@@ -45,7 +46,7 @@ def make_media(bench: VideoBench, size: str, n_frames: int, seconds: int) -> Med
 def video(line: str) -> Job:
     """Return the job of a launch line, in which {} stands for the threads."""
     return lambda bench, media, threads: bench.launch(
-        "filesrc blocksize=1000000", media.film, "! y4mdec !", line.format(f"threads={threads}"),
+        "filesrc", media.film, "! avidemux !", line.format(f"threads={threads}"),
         "! fakesink",
     )
 
@@ -70,8 +71,8 @@ def command(words: str) -> Job:
 
 def store(bench: VideoBench, media: Media, threads: int) -> Usage:
     """Run featuresink."""
-    line = f"! y4mdec ! videowhiten threads={threads} ! featuresink overwrite=true"
-    return bench.launch("filesrc blocksize=1000000", media.film, line, bench.scratch / "out.npy")
+    line = f"! avidemux ! videowhiten threads={threads} ! featuresink overwrite=true"
+    return bench.launch("filesrc", media.film, line, bench.scratch / "out.npy")
 
 
 JOBS: dict[str, Job] = {

@@ -55,6 +55,23 @@ static void test_kernels(gconstpointer level)
     }
 }
 
+static void test_weighing_rows(gconstpointer level)
+{
+    g_auto(EffcodeMatrix) from = test_noise(3, 101, 1, 1);
+    const float *rows[] = {effcode_matrix_row(from, 2), from.data, effcode_matrix_row(from, 1)};
+    for (gsize n = 1; n <= 7; n++) {
+        g_auto(EffcodeMatrix) to = effcode_matrix_new(n, from.columns);
+        ec_retina_kernels_at(GPOINTER_TO_INT(level))->weigh_rows(to, rows, from.data, 3);
+        for (gsize i = 0; i < n * to.columns; i++) {
+            const gsize k = i / to.columns, c = i % to.columns;
+            const float *w = from.data + 3 * k;
+            g_assert_cmpfloat_with_epsilon(
+                effcode_matrix_row(to, k)[c],
+                w[0] * rows[0][c] + w[1] * rows[1][c] + w[2] * rows[2][c], 1e-5);
+        }
+    }
+}
+
 static void test_resampling_keeps_a_ramp(void)
 {
     g_auto(EffcodeMatrix) ramp = effcode_matrix_new(23, 41);
@@ -228,6 +245,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     test_add_at_each_level("/whitener/kernels", test_kernels);
+    test_add_at_each_level("/whitener/weighing-rows", test_weighing_rows);
     g_test_add_func("/whitener/spectra-come-out-flat", test_spectra_come_out_flat);
     g_test_add_func("/whitener/resampling-keeps-a-ramp", test_resampling_keeps_a_ramp);
     g_test_add_func("/whitener/wide-filter", test_wide_filter);
