@@ -20,11 +20,12 @@
 
 /* What is drawn of an atom. */
 typedef struct {
-    EcPoint centre; /* in its tile */
-    EcPoint along;  /* a unit vector along the stripes */
-    EcPoint drift;  /* its direction, upwards in y, as long as its selectivity */
-    guint delay;    /* frames from its code to its middle */
-    EcColour hue;   /* of its orientation */
+    EcPoint centre;   /* in its tile */
+    EcPoint along;    /* a unit vector along the stripes */
+    EcPoint drift;    /* its direction, upwards in y, as long as its selectivity */
+    guint delay;      /* frames from its code to its middle */
+    EcColour hue;     /* of its orientation */
+    gboolean is_flat; /* it is mostly its mean, and so has no orientation to draw */
 } Glyph;
 
 /* The codes of a tile, in sum. An energy is a code's square. */
@@ -57,6 +58,7 @@ static void fit_glyph(EcCodeStrokes *self, const EffcodeTensor *dictionary, gsiz
         .drift = {fit.selectivity * cosf(fit.direction), fit.selectivity * sinf(fit.direction)},
         .delay = lroundf(fit.time),
         .hue = ec_colour_of_angle(2 * fit.orientation),
+        .is_flat = fit.tuning == 0,
     };
 }
 
@@ -84,7 +86,7 @@ static void mark_codes(EcCodeStrokes *self, const EcCodeList *list, guint age)
             const EcActiveCode code = list->codes[i];
             const Glyph *glyph = &self->glyphs[code.atom];
             const float energy = code.value * code.value;
-            if (glyph->delay >= age)
+            if (glyph->delay >= age && !glyph->is_flat)
                 merge(get_marks(self, glyph->delay - age) + tile,
                       (Mark){energy,
                              code.atom,
