@@ -99,3 +99,33 @@ void g_atomic_rc_box_release_full(gpointer mem_block, GDestroyNotify clear_func)
     __tsan_release(mem_block);
     REAL(g_atomic_rc_box_release_full)(mem_block, acquire_and_clear);
 }
+
+/* A queue takes its lock from within GLib, where the definitions above do not reach. */
+void g_async_queue_push_front(GAsyncQueue *queue, gpointer item)
+{
+    __tsan_release(queue);
+    REAL(g_async_queue_push_front)(queue, item);
+}
+
+gpointer g_async_queue_try_pop(GAsyncQueue *queue)
+{
+    gpointer item = REAL(g_async_queue_try_pop)(queue);
+    __tsan_acquire(queue);
+    return item;
+}
+
+void g_async_queue_unref(GAsyncQueue *queue)
+{
+    __tsan_release(queue);
+    __tsan_acquire(queue);
+    REAL(g_async_queue_unref)(queue);
+}
+
+void g_bytes_unref(GBytes *bytes)
+{
+    if (bytes != NULL) {
+        __tsan_release(bytes);
+        __tsan_acquire(bytes);
+    }
+    REAL(g_bytes_unref)(bytes);
+}
