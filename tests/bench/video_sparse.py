@@ -22,9 +22,10 @@ def play(clip: Path) -> tuple[str | Path, ...]:
 
 def loop(bench: VideoBench, clip: Path, count: int, filters: str = "null") -> Path:
     """Write so many frames of a clip, over and over, at 30 a second. Return the file."""
-    film = bench.scratch / "film.y4m"
+    film = bench.scratch / "film.avi"  # y4mdec fails on some of the headers that FFmpeg writes
     command = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-r", "30", "-stream_loop", "-1"]
-    command += ["-i", f"file:{clip}", "-vf", filters, "-frames:v", str(count), str(film)]
+    command += ["-i", f"file:{clip}", "-vf", filters, "-frames:v", str(count)]
+    command += ["-c:v", "rawvideo", str(film)]
     subprocess.run(command, check=True)
     return film
 
